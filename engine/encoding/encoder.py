@@ -16,6 +16,7 @@ from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.encoding.pooling import Pooler
 from labelcurve.engine.encoding.recipe import read_recipe
 from labelcurve.engine.encoding.shards import cut
+from labelcurve.engine.encoding.tokenising import tokenise
 from labelcurve.engine.errors import InputError
 
 # Tokens in one forward pass: on a CPU, few enough that activations stay in its cache.
@@ -77,26 +78,7 @@ class Encoder:
         prompted = [self.recipe.prompt + text for text in texts]
         if self.recipe.lower_case:
             prompted = [text.lower() for text in prompted]
-        # One token to spare tells a text that was cut from one that just fits.
-        ids = self._ids(prompted, self.max_length + 1)
-        truncated = [len(own) > self.max_length for own in ids]
-        if too_long := np.flatnonzero(truncated).tolist():
-            shortened = self._ids([prompted[index] for index in too_long], self.max_length)
-            for index, own in zip(too_long, shortened, strict=True):
-                ids[index] = own
-        filler = [self.tokenizer.eos_token_id or 0]  # some tokenizers give an empty text no token
-        column = pa.array([own or filler for own in ids], pa.large_list(pa.int32()))
-        return pa.table({"ids": column, "truncated": pa.array(truncated, pa.bool_())})
-
-    def _ids(self, texts: list[str], limit: int) -> list[list[int]]:
-        encoded = self.tokenizer(
-            texts,
-            truncation=True,
-            max_length=limit,
-            return_attention_mask=False,
-            return_token_type_ids=False,
-        )
-        return list(encoded["input_ids"])
+        return tokenise(self.tokenizer, prompted, self.max_length)
 
     def embed(self, shard: pa.Table, keep_tokens: bool = False) -> pa.Table:
         """The shard with `vector` (and `tokens`) in place of `ids`. Fastest if sorted by length."""

@@ -15,7 +15,8 @@ from labelcurve.engine.encoding.shards import plan_shards
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.remote import shared_cache
 
-TEXTS_PER_TOKENISER_CALL = 2_048
+# The more texts in a call, the fewer of their words are new.
+TEXTS_PER_TOKENISER_CALL = 16_384
 
 
 class Workers(Protocol):

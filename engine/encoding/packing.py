@@ -5,17 +5,23 @@ keep them apart, and it takes each run of equally long texts as a batch.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
-from transformers import AttentionInterface, PreTrainedModel
+from transformers import AttentionInterface
+
+from labelcurve.engine.encoding.layers import has_bert_layers, run_bert_layers
 
 Runs = Sequence[tuple[int, int]]  # (number of texts, their length), in order
 
 PACKED_ATTENTION = "labelcurve_packed"
+# Not cuDNN's, which plans anew for each shape, and nearly every run has a new one.
+READY_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 # Architectures whose tokens meet only in full attention, and whose positions we can restart.
 COUNT_FROM_ZERO = ("bert", "distilbert", "electra")
 COUNT_FROM_PADDING_ID = ("roberta", "xlm-roberta", "camembert")
@@ -31,7 +37,28 @@ def split_runs(packed: Tensor, runs: Runs) -> Iterator[Tensor]:
     return (piece.unflatten(0, run) for piece, run in zip(pieces, runs, strict=True))
 
 
-def _attend(
+def attend(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    *,
+    runs: Runs,
+    scale: float | None = None,
+    dropout: float = 0.0,
+) -> Tensor:
+    """Attention within each text. All tensors are [tokens, heads, head size]."""
+    mixed = [
+        scaled_dot_product_attention(
+            q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2), None, dropout, scale=scale
+        )
+        .transpose(1, 2)
+        .flatten(0, 1)
+        for q, k, v in zip(*(split_runs(part, runs) for part in (query, key, value)), strict=True)
+    ]
+    return mixed[0] if len(mixed) == 1 else torch.cat(mixed)
+
+
+def _attend_in_transformers(
     module: torch.nn.Module,
     query: Tensor,
     key: Tensor,
@@ -43,19 +70,11 @@ def _attend(
     dropout: float = 0.0,
     **_: Any,
 ) -> tuple[Tensor, None]:
-    by_run = (split_runs(part[0].transpose(0, 1), packed_runs) for part in (query, key, value))
-    mixed = [
-        scaled_dot_product_attention(
-            q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2), None, dropout, scale=scaling
-        )
-        .transpose(1, 2)
-        .flatten(0, 1)
-        for q, k, v in zip(*by_run, strict=True)
-    ]
-    return (mixed[0] if len(mixed) == 1 else torch.cat(mixed))[None], None
+    parts = (part[0].transpose(0, 1) for part in (query, key, value))
+    return attend(*parts, runs=packed_runs, scale=scaling, dropout=dropout)[None], None
 
 
-AttentionInterface.register(PACKED_ATTENTION, _attend)
+AttentionInterface.register(PACKED_ATTENTION, _attend_in_transformers)
 
 
 def can_pack(config: Any) -> bool:
@@ -68,7 +87,8 @@ def first_position(config: Any) -> int:
     return int(config.pad_token_id) + 1 if from_padding else 0
 
 
-def token_states(transformer: PreTrainedModel, ids: Tensor, runs: Runs) -> Tensor:
+@sdpa_kernel(READY_KERNELS)
+def token_states(transformer: Any, ids: Tensor, runs: Runs) -> Tensor:
     """[tokens, dimensions]: the last layer's output for texts laid end to end in `ids`."""
     if not can_pack(transformer.config):
         return torch.cat(
@@ -77,9 +97,12 @@ def token_states(transformer: PreTrainedModel, ids: Tensor, runs: Runs) -> Tenso
                 for run in split_runs(ids, runs)
             ]
         )
-    positions = torch.cat([torch.arange(length).repeat(texts) for texts, length in runs])
-    positions = (positions + first_position(transformer.config)).to(ids.device)
-    states: Tensor = transformer(
-        input_ids=ids[None], position_ids=positions[None], packed_runs=runs
-    )[0]
+    first = first_position(transformer.config)
+    counting = torch.arange(first, first + max(length for _, length in runs))
+    positions = torch.cat([counting[:length].repeat(texts) for texts, length in runs])
+    inputs = {"input_ids": ids[None], "position_ids": positions[None].to(ids.device)}
+    if has_bert_layers(transformer.config) and not torch.is_grad_enabled():
+        embedded = transformer.embeddings(**inputs)[0]
+        return run_bert_layers(transformer, embedded, partial(attend, runs=runs))
+    states: Tensor = transformer(**inputs, packed_runs=runs)[0]
     return states[0]

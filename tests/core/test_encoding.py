@@ -21,6 +21,7 @@ from labelcurve.engine.encoding.job import InProcess, fill_cache
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.encoding.recipe import POOLING_FLAGS
 from labelcurve.engine.encoding.shards import plan_shards
+from labelcurve.engine.encoding.tokenising import tokenise
 from labelcurve.engine.sweep import EncoderSpec
 
 TEXTS = [
@@ -187,14 +188,14 @@ def test_an_interrupted_job_continues_to_the_same_bits(minilm, tmp_path, monkeyp
 def test_a_pass_that_runs_out_of_memory_is_halved_until_it_fits(minilm, monkeypatch):
     encoder = encoder_module.Encoder(minilm)
     shard = encoder.tokenise(REVIEWS)
-    expected, forward = encoder.embed(shard), encoder.transformer.forward
+    expected, forward = encoder.embed(shard), encoder.transformer.embeddings.forward
 
     def cramped(input_ids, **more):
         if input_ids.numel() > 100:
             raise torch.OutOfMemoryError
         return forward(input_ids=input_ids, **more)
 
-    monkeypatch.setattr(encoder.transformer, "forward", cramped)
+    monkeypatch.setattr(encoder.transformer.embeddings, "forward", cramped)
     found = encoder.embed(shard)
     np.testing.assert_allclose(
         found["vector"].to_pylist(), expected["vector"].to_pylist(), atol=1e-5
@@ -241,3 +242,37 @@ def test_shards_are_balanced_and_survive_replanning(lengths, random):
     assert all(50 <= size < 80 for size in sizes[:-1])
     left = [shard for shard in shards if random.random() < 0.6] or shards
     assert list(plan_shards(pa.concat_tables(left[::-1]), 50)) == left
+
+
+@pytest.fixture(scope="module", params=[True, False], ids=["uncased", "cased"])
+def word_pieces(request, minilm):
+    return AutoTokenizer.from_pretrained(minilm.folder, do_lower_case=request.param)
+
+
+AWKWARD = [
+    " ",
+    "  ",
+    "\n",
+    "\x0b",
+    "\x00",
+    "\u0301",
+    "[SEP]",
+    "[MASK]",
+    "Great",
+    "n't",
+    "好",
+    "x" * 101,
+]
+
+
+@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@given(
+    st.lists(st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4)).map("".join), min_size=1),
+    st.integers(4, 12),
+)
+def test_tokenising_distinct_words_gives_the_tokenizers_own_ids(word_pieces, texts, limit):
+    found = tokenise(word_pieces, texts, limit)
+    expected = word_pieces(texts, truncation=True, max_length=limit)["input_ids"]
+    assert found["ids"].to_pylist() == expected
+    whole = word_pieces(texts)["input_ids"]
+    assert found["truncated"].to_pylist() == [len(ids) > limit for ids in whole]
