@@ -13,3 +13,9 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+
+
+def use_threads(count: int) -> None:
+    """For a process that only computes."""
+    torch.set_num_threads(count)
+    torch.set_flush_denormal(True)  # probabilities that underflow would slow every product

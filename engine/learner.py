@@ -8,6 +8,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from labelcurve.engine.reductions import column_max
 from labelcurve.engine.task import Labels, Rows, Task
 
 
@@ -90,8 +91,8 @@ def decide(probabilities: Tensor, *, multilabel: bool) -> Tensor:
     """Boolean [..., rows, classes] answers, by the one rule that all learners share."""
     if multilabel:
         return probabilities > 0.5
-    classes = torch.arange(probabilities.shape[-1], device=probabilities.device)
-    return probabilities.max(-1, keepdim=True).indices == classes
+    answers = torch.zeros_like(probabilities, dtype=torch.bool)
+    return answers.scatter_(-1, column_max(probabilities.mT)[1][..., None], True)
 
 
 def checked_probabilities(lanes: Sequence[Learner], task: Task, rows: Rows) -> Tensor:
@@ -102,6 +103,6 @@ def checked_probabilities(lanes: Sequence[Learner], task: Task, rows: Rows) -> T
         raise ValueError(
             f"predict() must return shape {expected}, not {tuple(probabilities.shape[1:])}"
         )
-    if not (probabilities.amin() >= 0 and probabilities.amax() <= 1.001):
+    if not (float(probabilities.amin()) >= 0 and float(probabilities.amax()) <= 1.001):
         raise ValueError("predict() must return probabilities from 0 to 1, with no NaN")
     return probabilities

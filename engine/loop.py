@@ -3,22 +3,21 @@
 import copy
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
 from labelcurve.engine.learner import Learner, checked_probabilities, decide
 from labelcurve.engine.metrics import micro_macro_f1
 from labelcurve.engine.oracle import Oracle
-from labelcurve.engine.randomness import stream
+from labelcurve.engine.randomness import Streams
 from labelcurve.engine.rounds import Failure, Round, pack_predictions
 from labelcurve.engine.selection import choose_batch
-from labelcurve.engine.strategy import State, Strategy
+from labelcurve.engine.strategy import PoolScores, State, Strategy
 from labelcurve.engine.task import Labels
 from labelcurve.engine.world import World
 
@@ -54,7 +53,7 @@ class _Run:
     labels: Labels
     strategy: Strategy | None
     batch_sizes: list[int] = field(default_factory=list)
-    memo: dict[str, Any] = field(default_factory=dict)
+    memo: dict[Hashable, Any] = field(default_factory=dict)
 
 
 def simulate(world: World, job: Job) -> Iterator[list[Round | Failure]]:
@@ -89,13 +88,12 @@ class _Block:
             for seed, oracle in zip(seeds, oracles, strict=True)
         ]
         self.learners: list[Learner] = []
+        self.labels = [self.runs[0].labels] * width  # by lane
 
     def play_round(self, number: int, size: int) -> list[Round | Failure]:
         news: list[Round | Failure] = []
         chosen = {}
-        task = self.world.task
-        # Not a method of this block, which would lead a strategy to the hidden labels.
-        pool_scores = cache(partial(checked_probabilities, self.learners, task, task.pool))
+        pool_scores = PoolScores(self.learners, self.world.task)
         for run in list(self.runs):
             started = time.perf_counter()
             try:
@@ -104,7 +102,7 @@ class _Block:
                 self.runs.remove(run)
                 news.append(_failure(run.seed, error))
                 continue
-            chosen[run.seed] = (batch.cpu().numpy(), chosen_by, time.perf_counter() - started)
+            chosen[run.seed] = (batch, chosen_by, time.perf_counter() - started)
             run.labels = run.oracle.extend(run.labels, batch)
             run.batch_sizes += [len(batch)] if len(batch) else []
 
@@ -141,11 +139,11 @@ class _Block:
         return news
 
     def _choose(
-        self, run: _Run, number: int, k: int, pool_scores: Callable[[], Tensor]
-    ) -> tuple[Tensor, str]:
+        self, run: _Run, number: int, k: int, pool_scores: PoolScores
+    ) -> tuple[NDArray[np.int64], str]:
         task, known = self.world.task, self.job.known_picks.get(run.seed, ())
         if number < len(known):
-            return torch.tensor(known[number], dtype=torch.long, device=task.device), "given"
+            return np.array(known[number], np.int64), "given"
         state = State(
             task=task,
             labels=run.labels,
@@ -153,29 +151,42 @@ class _Block:
             unfitted=self.job.learner,
             batch_sizes=tuple(run.batch_sizes),
             memo=run.memo,
-            stacked_scores=(pool_scores, run.lane),
+            stacked=(pool_scores, run.lane),
         )
         return choose_batch(run.strategy, state, k, run.seed, number, self.job.chooses_start)
 
     def _fit(self, number: int) -> None:
         if not self.learners or not self.job.learner.warm_start:
             self.learners = [copy.deepcopy(self.job.learner) for _ in range(self.width)]
-        by_lane = {run.lane: run for run in self.runs}
-        lanes = [by_lane.get(lane, self.runs[0]) for lane in range(self.width)]
-        rngs = [stream(run.seed, "learner", number) for run in lanes]
+        by_lane, model = {run.lane: run for run in self.runs}, self.runs[0]
+        self.labels = [
+            by_lane[lane].labels if lane in by_lane else _topped_up(earlier, model.labels)
+            for lane, earlier in enumerate(self.labels)
+        ]
+        seeds = [by_lane.get(lane, model).seed for lane in range(self.width)]
+        rngs = Streams(seeds, "learner", number)
         with torch.enable_grad():
-            self.job.learner.fit_together(
-                self.learners, self.world.task, [run.labels for run in lanes], rngs
-            )
+            self.job.learner.fit_together(self.learners, self.world.task, self.labels, rngs)
 
     def _answer_test(self) -> tuple[np.ndarray, list[float]]:
         """Each lane's answers, and the F1 that they would score if its probabilities were right."""
         task = self.world.task
         probabilities = checked_probabilities(self.learners, task, self.world.test)
         answers = decide(probabilities, multilabel=task.multilabel)
-        hits = (probabilities * answers).sum((1, 2))
-        expected = 2 * hits / (answers.sum((1, 2)) + probabilities.sum((1, 2))).clamp_min(1e-9)
+        if task.multilabel:
+            hits, given = (probabilities * answers).sum((1, 2)), answers.sum((1, 2))
+            expected = 2 * hits / (given + probabilities.sum((1, 2))).clamp_min(1e-9)
+        else:
+            expected = probabilities.amax(2).mean(1)
         return answers.cpu().numpy(), expected.tolist()
+
+
+def _topped_up(labels: Labels, longer: Labels) -> Labels:
+    """For a lane without a run. Its labels only grow, even if the run that it held has failed."""
+    return Labels(
+        torch.cat([labels.ids, longer.ids[len(labels) :]]),
+        torch.cat([labels.targets, longer.targets[len(labels) :]]),
+    )
 
 
 def _failure(seed: int, error: Exception) -> Failure:

@@ -18,9 +18,13 @@ def f1(
 
 def micro_macro_f1(predictions: Marks, targets: Marks) -> tuple[Scores, Scores]:
     """Macro-F1 averages over the classes that occur in `targets`, so it is the same set for all."""
-    hits = np.count_nonzero(predictions & targets, axis=-2)
-    predicted = np.count_nonzero(predictions, axis=-2)
-    actual = np.count_nonzero(targets, axis=-2)
+    # Eight rows to a byte, which makes counting several times faster.
+    given, true = (
+        np.packbits(np.ascontiguousarray(marks.mT), -1) for marks in (predictions, targets)
+    )
+    hits, predicted, actual = (
+        np.bitwise_count(bits).sum(-1, np.int64) for bits in (given & true, given, true)
+    )
     micro = f1(hits.sum(-1), predicted.sum(-1), actual.sum(-1))
     macro = (f1(hits, predicted, actual) * (actual > 0)).sum(-1) / max(np.count_nonzero(actual), 1)
     return micro, macro

@@ -1,6 +1,8 @@
 """The simulated annotator."""
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from labelcurve.engine.randomness import stream
@@ -27,8 +29,9 @@ class Oracle:
         ids = torch.zeros(0, dtype=torch.long, device=self._targets.device)
         return Labels(ids, self._targets[ids].float())
 
-    def extend(self, labels: Labels, batch: Tensor) -> Labels:
-        answers = self._targets[batch]
+    def extend(self, labels: Labels, ids: NDArray[np.int64]) -> Labels:
+        batch = torch.from_numpy(ids).to(self._targets.device)
+        answers = self._targets.index_select(0, batch)
         if self._slips:
             wrong, shift = (part[batch, None] for part in self._slips)
             classes = torch.arange(answers.shape[1], device=answers.device)

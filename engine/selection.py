@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from labelcurve.engine.randomness import stream
@@ -10,14 +11,14 @@ from labelcurve.engine.strategy import State, Strategy
 
 def choose_batch(
     strategy: Strategy | None, state: State, k: int, seed: int, number: int, chooses_start: bool
-) -> tuple[Tensor, str]:
+) -> tuple[NDArray[np.int64], str]:
     """A round's batch, and what chose it: "strategy", "random start" or "rest of pool"."""
     if k == 0 or k == len(state.vectors) - len(state.labels):
-        return state.unlabelled[:k], "rest of pool" if k else "strategy"
+        return state.open_rows[:k], "rest of pool" if k else "strategy"
     if strategy is None or _must_start_at_random(strategy, state, chooses_start):
         order = stream(seed, "initial set").permutation(len(state.vectors))
-        shuffled = torch.from_numpy(order).to(state.task.device)
-        return shuffled[state.is_unlabelled[shuffled]][:k], "random start"
+        taken = np.isin(order, state.labelled.cpu().numpy(), kind="table")
+        return order[~taken][:k], "random start"
     watched = (state.vectors, state.labels.ids, state.labels.targets)
     versions = [tensor._version for tensor in watched]
     picks = strategy.select(state, k, stream(seed, "strategy", number))
@@ -35,7 +36,7 @@ def _must_start_at_random(strategy: Strategy, state: State, chooses_start: bool)
     return torch.equal(state.labels.targets[1:], state.labels.targets[:-1])
 
 
-def _checked(picks: object, state: State, k: int) -> Tensor:
+def _checked(picks: object, state: State, k: int) -> NDArray[np.int64]:
     if isinstance(picks, Tensor):
         picks = picks.cpu().numpy()
     ids = np.asarray(picks)
@@ -43,12 +44,12 @@ def _checked(picks: object, state: State, k: int) -> Tensor:
         raise ValueError(
             f"select() must return {k} whole-number row ids, not {ids.dtype} of shape {ids.shape}"
         )
-    if ids.min() < 0 or ids.max() >= len(state.vectors):
+    distinct = set(ids.tolist())
+    if min(distinct) < 0 or max(distinct) >= len(state.vectors):
         raise ValueError(f"select() returned an id outside 0 to {len(state.vectors) - 1}")
-    if len(set(ids.tolist())) < k:
+    if len(distinct) < k:
         raise ValueError("select() returned a row twice")
-    batch = torch.tensor(ids, dtype=torch.long, device=state.task.device)
-    # Not from the state's own mask, which the strategy could have changed.
-    if not set(state.labelled.tolist()).isdisjoint(ids.tolist()):
+    # Not from the state's own list of open rows, which the strategy could have changed.
+    if not distinct.isdisjoint(state.labelled.tolist()):
         raise ValueError("select() returned a row that is already labelled")
-    return batch
+    return ids.astype(np.int64)

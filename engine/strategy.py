@@ -2,20 +2,46 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol, TypeVar, cast
 
 import numpy as np
 import torch
 from numpy.random import Generator
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
+from torch.nn.functional import normalize
 
-from labelcurve.engine.geometry import Geometry
+from labelcurve.engine.geometry import MAX_GRAM_ROWS, Geometry
 from labelcurve.engine.learner import Learner, checked_probabilities
+from labelcurve.engine.reductions import highest_positions
 from labelcurve.engine.task import Labels, Task
+
+T = TypeVar("T")
+
+
+class Measure(Protocol):
+    def __call__(self, probabilities: Tensor, *, multilabel: bool) -> Tensor:
+        """[..., rows, classes] to [..., rows, ...], with each row taken on its own."""
+
+
+class PoolScores:
+    """What a stack of fitted learners says of the pool, computed on first use."""
+
+    def __init__(self, lanes: Sequence[Learner], task: Task) -> None:
+        self._lanes, self._task = lanes, task
+        self._measured: dict[Measure, Tensor] = {}
+
+    @cached_property
+    def probabilities(self) -> Tensor:
+        return checked_probabilities(self._lanes, self._task, self._task.pool)
+
+    def measured(self, measure: Measure) -> Tensor:
+        if measure not in self._measured:
+            self._measured[measure] = measure(self.probabilities, multilabel=self._task.multilabel)
+        return self._measured[measure]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,9 +57,9 @@ class State:
     unfitted: Learner
     batch_sizes: Sequence[int]  # of the batches that make up `labels`
     # Kept from round to round, but lost when a run resumes: for caches only.
-    memo: dict[str, Any] = field(default_factory=dict)
-    # From the loop: what scores the pool for all stacked seeds at once, and this seed's lane.
-    stacked_scores: tuple[Callable[[], Tensor], int] | None = None
+    memo: dict[Hashable, Any] = field(default_factory=dict)
+    # From the loop: the pool's probabilities for all stacked seeds at once, and this seed's lane.
+    stacked: tuple[PoolScores, int] | None = None
 
     @property
     def vectors(self) -> Tensor:
@@ -45,27 +71,51 @@ class State:
         return self.labels.ids
 
     @cached_property
+    def open_rows(self) -> NDArray[np.int64]:
+        """`unlabelled` as an array, which is quicker for small steps."""
+        mask = np.ones(len(self.vectors), bool)
+        mask[self.labelled.cpu().numpy()] = False
+        return mask.nonzero()[0]
+
+    @cached_property
+    def unlabelled(self) -> Tensor:
+        """The ids that may be chosen, ascending."""
+        return torch.from_numpy(self.open_rows).to(self.task.device)
+
+    @cached_property
     def is_unlabelled(self) -> Tensor:
         mask = torch.ones(len(self.vectors), dtype=torch.bool, device=self.task.device)
         return mask.index_fill_(0, self.labelled, False)
 
     @cached_property
-    def unlabelled(self) -> Tensor:
-        """The ids that may be chosen, ascending."""
-        return self.is_unlabelled.nonzero()[:, 0]
+    def _scores(self) -> tuple[PoolScores, int]:
+        return self.stacked or (PoolScores([self.learner], self.task), 0)
 
-    @cached_property
+    @property
     def probabilities(self) -> Tensor:
         """[pool, classes] from the current model."""
-        if self.stacked_scores:
-            score_all, lane = self.stacked_scores
-            return score_all()[lane]
-        return checked_probabilities([self.learner], self.task, self.task.pool)[0]
+        scores, lane = self._scores
+        return scores.probabilities[lane]
+
+    def of_probabilities(self, measure: Measure) -> Tensor:
+        """What `measure` makes of them. It is applied to all stacked seeds at once."""
+        scores, lane = self._scores
+        return scores.measured(measure)[lane]
 
     @property
     def geometry(self) -> Geometry:
         """Distances between the pool's encoder vectors."""
-        return self.task.shared("geometry", lambda: Geometry(self.vectors))
+        return self.pool_geometry()
+
+    def pool_geometry(self, *, unit: bool = False, gram_rows: int = MAX_GRAM_ROWS) -> Geometry:
+        """With `unit`, at length 1. A pool of up to `gram_rows` rows keeps all inner products."""
+        rows = self.task.pool
+        # A part of a pool lasts for one round, which is too short to repay them.
+        keeps = len(rows) <= gram_rows and rows.taken_from is None
+        return self.task.shared(
+            ("geometry", unit, keeps),
+            lambda: Geometry(normalize(rows.vectors) if unit else rows.vectors, keeps_gram=keeps),
+        )
 
     @cached_property
     def feature_geometry(self) -> Geometry:
@@ -77,21 +127,30 @@ class State:
     def nearest_labelled(self) -> Tensor:
         """[pool] squared distance to the closest labelled row; infinite while there is none."""
         far = torch.full((len(self.vectors),), torch.inf, device=self.task.device)
-        done, nearest = self.memo.get("nearest_labelled", (0, far))
-        # Batch by batch, so that a resumed run rounds as an unbroken one does.
-        for batch in self.labelled.split(list(self.batch_sizes))[done:] if self.batch_sizes else ():
-            nearest = torch.minimum(nearest, self.geometry.distance_to_nearest(batch))
-        self.memo["nearest_labelled"] = (len(self.batch_sizes), nearest)
-        return torch.as_tensor(nearest)
+        to_batch = self.geometry.distance_to_nearest
+        return self.over_batches("nearest", far, lambda known, ids: known.minimum(to_batch(ids)))
+
+    def over_batches(self, key: Hashable, start: T, add: Callable[[T, Tensor], T]) -> T:
+        """`start`, with each batch of labelled ids added in turn. Only new batches cost time.
+
+        A resumed run takes the same steps, so it rounds as an unbroken one does.
+        """
+        done, value = self.memo.get(key, (0, start))
+        end = sum(self.batch_sizes[:done])
+        for size in self.batch_sizes[done:]:
+            value, end = add(value, self.labelled[end : end + size]), end + size
+        self.memo[key] = (len(self.batch_sizes), value)
+        return cast(T, value)
 
     def top(self, scores: ArrayLike | Tensor, k: int) -> Tensor:
         """The k unlabelled ids with the highest of the [pool] scores. Ties go to the lower id."""
-        values = torch.as_tensor(scores, device=self.task.device)
-        if values.shape != (len(self.vectors),) or values.isnan().any():
+        values = torch.as_tensor(scores).numpy(force=True)
+        if values.shape != (len(self.vectors),) or np.isnan(values).any():
             raise ValueError(
                 f"top() needs one score, not NaN, for each of {len(self.vectors)} rows"
             )
-        return self.unlabelled[highest(values[self.unlabelled], k)]
+        ids = self.open_rows[highest_positions(values[self.open_rows], k)]
+        return torch.from_numpy(ids).to(self.task.device)
 
     def refit(self, labels: Labels, rng: Generator) -> Learner:
         """A new model with the learner's settings, fitted on other labels (say, a resample)."""
@@ -111,15 +170,9 @@ class State:
             labels=Labels(torch.searchsorted(ids, self.labelled), self.labels.targets),
             learner=self.learner,
             unfitted=self.unfitted,
-            batch_sizes=self.batch_sizes,
+            batch_sizes=[len(self.labels)] if len(self.labels) else [],
         )
         return smaller, ids
-
-
-def highest(values: Tensor, k: int) -> Tensor:
-    """Positions of the k highest values, highest first and ties by position, in linear time."""
-    contenders = (values >= values.topk(k).values[-1]).nonzero()[:, 0]
-    return contenders[values[contenders].argsort(descending=True, stable=True)[:k]]
 
 
 class Strategy(ABC):

@@ -48,7 +48,7 @@ class Rows:
         whole, within = self.taken_from or (self, None)
         return Rows(
             self.table.take(ids.cpu().numpy()),
-            self.vectors[ids],
+            self.vectors.index_select(0, ids.to(self.vectors.device)),
             self.tokens.take(ids) if self.tokens else None,
             (whole, ids if within is None else within[ids]),
         )

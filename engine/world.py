@@ -101,7 +101,7 @@ class Materials:
             task=task,
             test=rows(self.parts["test"]),
             pool_targets=tensor(self.pool_targets),
-            test_targets=self.test_targets,
+            test_targets=np.asfortranarray(self.test_targets),  # class by class, as it is read
         )
 
 

@@ -34,6 +34,7 @@ class _Contract:
     learner: ClassVar[Any] = "linear"
     # Leave one out if the plug-in's `check` refuses it.
     tasks: ClassVar[Sequence[str]] = ("single-label", "multi-label")
+    device: ClassVar[str] = "cpu"
 
     def test_picks_distinct_unlabelled_rows(self) -> None:
         for world in self._worlds():
@@ -120,7 +121,7 @@ class _Contract:
                 mixed_labels(rows, multilabel=multilabel), 0, identical=identical
             )
             materials = made_up_materials(pool, self._job().learner, multilabel=multilabel)
-            return materials.on(torch.device("cpu"))
+            return materials.on(torch.device(self.device))
 
         return [world(task == "multi-label") for task in self.tasks]
 
@@ -149,10 +150,10 @@ class LearnerContract(_Contract):
 
     def test_gives_distributions_for_any_subset_of_rows(self) -> None:
         for world in self._worlds():
-            learner, ids = self._job().learner, torch.arange(20)
+            learner, ids = self._job().learner, torch.arange(20, device=self.device)
             labels = Labels(ids, world.pool_targets[ids].float())
             learner.fit(world.task, labels, stream(0, "learner"))
-            some = torch.tensor([7, 2, 30])
+            some = torch.tensor([7, 2, 30], device=self.device)
             with torch.no_grad():
                 whole = torch.as_tensor(learner.predict(world.task.pool))
                 part = torch.as_tensor(learner.predict(world.task.pool.take(some)))

@@ -2,6 +2,7 @@
 learner's own features, from the first batch on, which also prefers rows that are in doubt."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from numpy.random import Generator
@@ -13,7 +14,7 @@ from labelcurve.engine.geometry import Geometry
 from labelcurve.engine.learner import Learner, checked_probabilities
 from labelcurve.engine.strategy import State, Strategy
 from labelcurve.strategies.candidates import RowLimit, draw
-from labelcurve.strategies.coverage import gaussian, greedy_coverage
+from labelcurve.strategies.coverage import Coverage, gaussian
 from labelcurve.strategies.uncertainty import margin
 
 # Where a model is sure of every row, coverage alone decides.
@@ -27,6 +28,7 @@ class Auto(Strategy):
     It looks at `max_rows` unlabelled rows, drawn anew each round, so a large pool costs no more.
     """
 
+    version = 2
     chooses_start = True
     needs = frozenset({"vectors"})  # and the model, once there is one
 
@@ -46,17 +48,15 @@ class Auto(Strategy):
         points = normalize(features - features[: len(ids)].mean(0))
         candidates, labelled = points[: len(ids)], points[len(ids) :]
 
-        kernel = gaussian(Geometry(candidates).all_distances, self.radius)
+        kernel = Geometry(candidates).table(partial(gaussian, radius=self.radius))
         covered = torch.zeros_like(doubt)
         for part in labelled.split(self.max_rows) if len(labelled) else ():
             nearest = 2 - 2 * (candidates @ part.T).amax(1)
             covered = torch.maximum(covered, gaussian(nearest, self.radius))
         doubt = doubt.clamp_min(LEAST_DOUBT)
         everyone = torch.arange(len(ids), device=ids.device)
-        picks = greedy_coverage(
-            lambda some: kernel.index_select(0, some), doubt, covered, everyone, k, doubt
-        )
-        return ids[picks]
+        coverage = Coverage(partial(kernel.index_select, 0), covered, doubt)
+        return ids[coverage.pick(everyone, k, preference=doubt)]
 
 
 def _informed_learner(state: State, rng: Generator) -> Learner | None:

@@ -25,7 +25,7 @@ class GradientGeometry(Geometry):
         return self.vectors.square().sum(1) * self.features.squared_norms
 
     def products(self, ids: Tensor, others: Tensor | slice = slice(None)) -> Tensor:
-        return self.features.products(ids, others).mul_(self.vectors[ids] @ self.vectors[others].T)
+        return self.features.products(ids, others).mul_(super().products(ids, others))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,9 +35,14 @@ class Badge(Strategy):
     The gradient has the same form under per-label sigmoids, which gives the multi-label version.
     """
 
+    version = 2
+
     def select(self, state: State, k: int, rng: Generator) -> list[int]:
-        answers = decide(state.probabilities, multilabel=state.task.multilabel)
-        residuals = torch.where(answers, state.probabilities - 1, state.probabilities)
+        residuals = state.of_probabilities(_residuals)
         space = GradientGeometry(residuals, state.feature_geometry)
         first = int(state.top(space.squared_norms, 1))
-        return kmeans_plus_plus(space, first, k, rng, state.is_unlabelled)
+        return kmeans_plus_plus(space, first, k, rng, state.open_rows)
+
+
+def _residuals(probabilities: Tensor, *, multilabel: bool) -> Tensor:
+    return probabilities - decide(probabilities, multilabel=multilabel).view(torch.uint8)

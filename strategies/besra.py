@@ -14,7 +14,9 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from labelcurve.engine.strategy import State, highest
+from labelcurve.engine.geometry import Geometry
+from labelcurve.engine.reductions import highest
+from labelcurve.engine.strategy import State
 from labelcurve.strategies.candidates import RowLimit, draw
 from labelcurve.strategies.clustering import cluster_representatives
 from labelcurve.strategies.disagreement import Several, bagged_probabilities
@@ -31,6 +33,8 @@ class Besra(MultiLabelStrategy):
     rows. Of the candidates with the best changes, k-means picks ones that change different rows.
     """
 
+    version = 2
+
     alpha: PositiveFloat = 0.1
     # Whole, which gives the score a closed form; its alternating terms lose precision beyond 10.
     beta: Annotated[int, Field(ge=1, le=10)] = 3
@@ -46,7 +50,7 @@ class Besra(MultiLabelStrategy):
         gains = self.expected_gains(opinions, opinions[:, reference])
         count = max(k, round(self.top_share * len(ids))) if k > 1 else 1
         best = highest(gains.sum(1), count)
-        return ids[best[cluster_representatives(normalize(gains[best]), k, rng)]]
+        return ids[best[cluster_representatives(Geometry(normalize(gains[best])), k, rng)]]
 
     def expected_gains(self, candidates_enc: Tensor, reference_erc: Tensor) -> Tensor:
         """[N, R]: the expected rise in a reference row's score from labelling a candidate."""

@@ -14,6 +14,8 @@ from labelcurve.engine.strategy import State
 RowLimit = Annotated[int, Field(ge=2)]
 # A table of distances between this many rows takes 256 MB.
 QUADRATIC_ROWS = 8_000
+# A whole pool's table is made once for all rounds and seeds, so it may be larger: 576 MB.
+WHOLE_POOL_ROWS = 12_000
 
 Select = Callable[[State, int, Generator], Tensor | np.ndarray | Sequence[int]]
 

@@ -10,11 +10,11 @@ from pydantic import Field
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from labelcurve.engine.geometry import Geometry
 from labelcurve.engine.strategy import State, Strategy
 from labelcurve.strategies.candidates import QUADRATIC_ROWS, RowLimit
-from labelcurve.strategies.clustering import closest, cluster_means
 from labelcurve.strategies.uncertainty import Margin
 
 AtLeastOne = Annotated[float, Field(ge=1, allow_inf_nan=False)]
@@ -41,18 +41,22 @@ class ClusterMargin(Strategy):
         clusters = membership[shortlist]
         outside = clusters == NOT_CLUSTERED
         if outside.any():
-            clusters[outside] = closest(state.vectors[shortlist[outside]], means)[1]
+            clusters[outside] = torch.cdist(state.vectors[shortlist[outside]], means).argmin(1)
         return shortlist[round_robin(clusters.cpu().numpy(), rng)[:k].tolist()]
 
     def _cluster(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         rows, device = min(len(vectors), self.max_rows), vectors.device
         ids = torch.arange(rows, device=device) * len(vectors) // rows
         sample = vectors[ids]
-        pairs = squareform(Geometry(sample).all_distances.sqrt_().cpu().numpy(), checks=False)
+        pairs = squareform(Geometry(sample).table(torch.sqrt).cpu().numpy(), checks=False)
         found = fcluster(linkage(pairs, "average"), max(1, rows // self.cluster_size), "maxclust")
         own = torch.from_numpy(found - 1).to(device, torch.long)
         membership = torch.full((len(vectors),), NOT_CLUSTERED, device=device)
-        return membership.index_copy_(0, ids, own), cluster_means(sample, own, int(found.max()))[0]
+        sizes = own.bincount()
+        means = embedding_bag(
+            own.argsort(stable=True), sample, sizes.cumsum(0) - sizes, mode="mean"
+        )
+        return membership.index_copy_(0, ids, own), means
 
 
 def round_robin(clusters: np.ndarray, rng: Generator) -> np.ndarray:

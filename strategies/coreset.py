@@ -8,7 +8,8 @@ from numpy.random import Generator
 from torch import Tensor
 
 from labelcurve.engine.geometry import Geometry
-from labelcurve.engine.strategy import State, Strategy, highest
+from labelcurve.engine.reductions import highest
+from labelcurve.engine.strategy import State, Strategy
 
 TAKEN = -1.0
 CONTENDERS_PER_PICK = 6

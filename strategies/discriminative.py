@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from numpy.random import Generator
 from pydantic import PositiveFloat, PositiveInt
-from torch import Tensor
 
-from labelcurve.engine.learners.logistic import Fit, solve
-from labelcurve.engine.strategy import State, Strategy, highest
+from labelcurve.engine.geometry import Spread
+from labelcurve.engine.learners.kernel import Kernel
+from labelcurve.engine.learners.logistic import solve
+from labelcurve.engine.reductions import highest_positions
+from labelcurve.engine.strategy import State, Strategy
 from labelcurve.strategies.candidates import draw
 
 TOLERANCE = 1e-4
@@ -22,41 +25,36 @@ class Discriminative(Strategy):
     `steps` times a batch, each time counting the picks so far as labelled.
     """
 
+    version = 2
     needs = frozenset({"vectors"})
 
     steps: PositiveInt = 10
     unlabelled_factor: PositiveInt = 10
     c: PositiveFloat = 1.0
 
-    def select(self, state: State, k: int, rng: Generator) -> Tensor:
-        known, fit = state.labelled, None
-        features = state.feature_geometry.vectors if len(known) else state.vectors
-        contrast = draw(state.unlabelled, self.unlabelled_factor * (len(known) or k), rng)
-        sample = features[torch.cat([known, contrast])]
-        centre = sample.mean(0)
-        # So that `c` means the same whatever the encoder's scale.
-        variance = max(float(sample.sub_(centre).square_().sum()) / len(sample), 1e-12)
-        for size in map(len, torch.arange(k).tensor_split(min(self.steps, k))):
-            if len(known):
-                contrast = contrast[~torch.isin(contrast, known)]
-                training = features.index_select(0, torch.cat([known, contrast])).sub_(centre)
-                fit = _discriminator(training, len(known), variance / self.c, fit)
-                scores = features @ fit.weights_lcd[0, 0]
-                picks = highest(scores.index_fill_(0, known, -torch.inf), size)
-            else:
-                picks = draw(state.unlabelled, size, rng)
-            known = torch.cat([known, picks])
-        return known[len(state.labels) :]
-
-
-def _discriminator(features: Tensor, labelled: int, penalty: float, start: Fit | None) -> Fit:
-    """Tells the rows after the first `labelled` from those."""
-    targets = (torch.arange(len(features), device=features.device) >= labelled).to(features)
-    return solve(
-        features[None],
-        targets[None, None],
-        multilabel=True,
-        penalty=penalty,
-        tolerance=TOLERANCE,
-        start=start,
-    )
+    def select(self, state: State, k: int, rng: Generator) -> list[int]:
+        features = state.feature_geometry.vectors if len(state.labels) else state.vectors
+        sizes = [len(step) for step in np.array_split(range(k), min(self.steps, k))]
+        contrast = draw(state.unlabelled, self.unlabelled_factor * (len(state.labels) or k), rng)
+        # With no label to tell them from, the first step's rows are drawn at random.
+        picks = [] if len(state.labels) else draw(state.unlabelled, sizes.pop(0), rng).tolist()
+        known = [*state.labelled.tolist(), *picks]
+        rows = np.union1d(known, contrast.cpu().numpy())
+        training = features[rows]
+        spread = Spread.of(training)  # so that `c` means the same whatever the encoder's scale
+        kernel, fit = Kernel(spread.standardise_(training)[None], classes=1), None
+        is_open = np.ones(len(features), bool)
+        is_open[known] = False
+        for size in sizes:
+            targets = torch.from_numpy(is_open[rows][None, None]).to(features)
+            fit = solve(
+                kernel, targets, multilabel=True, penalty=1 / self.c, tolerance=TOLERANCE, start=fit
+            )
+            scores = (kernel.weights(fit.coefficients_lcn)[0] @ features.T)[0].cpu().numpy()
+            new = highest_positions(np.where(is_open, scores, -np.inf), size)
+            picks += new.tolist()
+            is_open[new] = False
+            if len(outsiders := new[~np.isin(new, rows, kind="table")]):
+                kernel.extend(spread.standardise_(features[outsiders])[None])
+                rows = np.concatenate([rows, outsiders])
+        return picks

@@ -13,12 +13,13 @@ from torch.nn.functional import normalize
 from labelcurve.engine.geometry import Geometry, blocks
 from labelcurve.engine.strategy import State, Strategy
 from labelcurve.strategies.calibration import held_out_temperature, with_temperature
-from labelcurve.strategies.candidates import QUADRATIC_ROWS, RowLimit
-from labelcurve.strategies.coverage import gaussian
+from labelcurve.strategies.candidates import RowLimit
+from labelcurve.strategies.coverage import Coverage, gaussian
 from labelcurve.strategies.region import Region
 from labelcurve.strategies.uncertainty import margin
 
 STARTING_RADIUS = 1.0
+FULL_COVER = torch.iinfo(torch.int16).max
 # Squared distances between unit vectors up to this are rounding errors of zero.
 SAME_ROW = 1e-5
 
@@ -27,15 +28,19 @@ SAME_ROW = 1e-5
 class MaxHerding(Strategy):
     """Rows that most raise the pool's similarity to its nearest labelled row (Bae et al., 2024)."""
 
+    version = 2
     chooses_start = True
     needs = frozenset({"vectors"})
 
     radius: PositiveFloat = STARTING_RADIUS
-    max_rows: RowLimit = QUADRATIC_ROWS
+    max_rows: RowLimit | None = None
 
     def select(self, state: State, k: int, rng: Generator) -> Tensor:
-        region = Region.of(state, max(self.max_rows, k), rng)
-        return region.cover(partial(gaussian, radius=self.radius), k)
+        region = Region.of(state, self.max_rows, k, rng)
+        return region.cover(("herding", self.radius), self._similarity, k)
+
+    def _similarity(self, distances: Tensor) -> Tensor:
+        return gaussian(distances, self.radius).mul_(FULL_COVER).round_().to(torch.int16)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,19 +51,27 @@ class UncertaintyHerding(Strategy):
     calibration flattens the uncertainties of a model that is still poor.
     """
 
+    version = 2
+
     calibrate: bool = True
     radius: PositiveFloat | None = None  # None: the smallest distance between labelled rows
-    max_rows: RowLimit = QUADRATIC_ROWS
+    max_rows: RowLimit | None = None
 
     def select(self, state: State, k: int, rng: Generator) -> Tensor:
-        region = Region.of(state, max(self.max_rows, k), rng)
+        region = Region.of(state, self.max_rows, k, rng)
         probabilities, multilabel = state.probabilities[region.ids], state.task.multilabel
         if self.calibrate:
             temperature = held_out_temperature(state, rng)
             probabilities = with_temperature(probabilities, temperature, multilabel=multilabel)
         radius = self.radius or smallest_gap(normalize(state.vectors[state.labelled]))
         uncertainty = 1 - margin(probabilities, multilabel=multilabel)
-        return region.cover(partial(gaussian, radius=radius), k, uncertainty)
+        distances = region.shared("unit distances", region.space.table)
+
+        def kernel(ids: Tensor) -> Tensor:
+            return gaussian(distances.index_select(0, ids), radius)
+
+        covered = region.covered(kernel, partial(gaussian, radius=radius))
+        return region.pick(Coverage(kernel, covered, uncertainty), k)
 
 
 def smallest_gap(vectors: Tensor) -> float:

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-import torch
+import numpy as np
 from numpy.random import Generator
-from torch import Tensor
 
 from labelcurve.engine.strategy import State, Strategy
 
@@ -15,6 +14,5 @@ class Random(Strategy):
 
     needs = frozenset[str]()
 
-    def select(self, state: State, k: int, rng: Generator) -> Tensor:
-        positions = rng.choice(len(state.unlabelled), k, replace=False)
-        return state.unlabelled[torch.from_numpy(positions)]
+    def select(self, state: State, k: int, rng: Generator) -> np.ndarray:
+        return state.open_rows[rng.choice(len(state.open_rows), k, replace=False)]

@@ -1,7 +1,9 @@
 """The rows that a coverage strategy looks at in one round, as unit vectors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 import torch
 from numpy.random import Generator
@@ -10,52 +12,65 @@ from torch.nn.functional import normalize
 
 from labelcurve.engine.geometry import Geometry, blocks
 from labelcurve.engine.strategy import State
-from labelcurve.strategies.candidates import draw
-from labelcurve.strategies.coverage import greedy_coverage
+from labelcurve.strategies.candidates import QUADRATIC_ROWS, WHOLE_POOL_ROWS, draw
+from labelcurve.strategies.coverage import Coverage
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Region:
-    """A small pool whole, with distances shared by all its runs, or a sample of a large one."""
+    """A small pool whole, with tables shared by all its runs, or a sample of a large one."""
 
     state: State
     ids: Tensor
     space: Geometry
 
     @classmethod
-    def of(cls, state: State, max_rows: int, rng: Generator) -> "Region":
-        if len(state.vectors) <= max_rows:
-            space = state.task.shared("unit geometry", lambda: Geometry(normalize(state.vectors)))
-            return cls(state, torch.arange(len(space), device=state.task.device), space)
-        ids = draw(state.unlabelled, max_rows, rng)
+    def of(cls, state: State, max_rows: int | None, k: int, rng: Generator) -> "Region":
+        if len(state.vectors) <= (max_rows or WHOLE_POOL_ROWS):
+            everyone = torch.arange(len(state.vectors), device=state.task.device)
+            return cls(state, everyone, state.pool_geometry(unit=True, gram_rows=0))
+        ids = draw(state.unlabelled, max(max_rows or QUADRATIC_ROWS, k), rng)
         return cls(state, ids, Geometry(normalize(state.vectors[ids])))
 
     @property
     def is_whole_pool(self) -> bool:
         return len(self.ids) == len(self.state.vectors)
 
-    def cover(
-        self, similarity: Callable[[Tensor], Tensor], k: int, weights: Tensor | None = None
-    ) -> Tensor:
-        """The k pool ids that add the most coverage, by a falling function of squared distance."""
-        distances, covered = self.space.all_distances, similarity(self._nearest_labelled())
-        picks = greedy_coverage(
-            lambda rows: similarity(distances.index_select(0, rows)),
-            torch.ones_like(covered) if weights is None else weights,
-            covered,
-            self.state.is_unlabelled[self.ids].nonzero()[:, 0],
-            k,
-        )
-        return self.ids[picks]
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        return self.state.task.shared(key, compute) if self.is_whole_pool else compute()
 
-    def _nearest_labelled(self) -> Tensor:
-        labelled, space = self.state.labelled, self.space
-        nearest = torch.full_like(space.squared_norms, torch.inf)
-        for part in blocks(len(labelled), len(space)):
+    def cover(self, key: Hashable, similarity: Callable[[Tensor], Tensor], k: int) -> Tensor:
+        """The k pool ids that add the most coverage.
+
+        `similarity` gives whole numbers that fall with squared distance, and `key` names it.
+        """
+        table = self.shared(key, partial(self.space.table, similarity))
+        labelled = self.state.labelled.tolist()
+        known, coverage = self.state.memo.pop(key, (None, None))
+        if known != labelled or not self.is_whole_pool:
+            covered = self.covered(partial(table.index_select, 0), similarity)
+            coverage = Coverage(partial(table.index_select, 0), covered)
+        picks = self.pick(coverage, k)
+        if self.is_whole_pool:
+            self.state.memo[key] = (labelled + picks.tolist(), coverage)
+        return picks
+
+    def pick(self, coverage: Coverage, k: int) -> Tensor:
+        return self.ids[coverage.pick(self.state.is_unlabelled[self.ids].nonzero()[:, 0], k)]
+
+    def covered(
+        self, kernel: Callable[[Tensor], Tensor], similarity: Callable[[Tensor], Tensor]
+    ) -> Tensor:
+        """Each row's similarity to its nearest labelled row."""
+        labelled = self.state.labelled
+        covered = torch.zeros_like(kernel(self.ids.new_zeros(1))[0])
+        for part in blocks(len(labelled), len(self.ids)):
             if self.is_whole_pool:
-                distances = space.all_distances[labelled[part]]
+                best = kernel(labelled[part]).amax(0)
             else:
                 others = normalize(self.state.vectors[labelled[part]])
-                distances = torch.cdist(others, space.vectors).square_()
-            nearest = torch.minimum(nearest, distances.amin(0))
-        return nearest
+                best = similarity(torch.cdist(others, self.space.vectors).amin(0).square_())
+            covered = covered.maximum(best)
+        return covered

@@ -13,7 +13,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from labelcurve.engine.geometry import Geometry
-from labelcurve.engine.strategy import State, highest
+from labelcurve.engine.reductions import highest
+from labelcurve.engine.strategy import State
 from labelcurve.strategies.candidates import draw, select_among
 from labelcurve.strategies.clustering import kmeans_plus_plus
 from labelcurve.strategies.wrapper import Wrapper
@@ -38,6 +39,8 @@ class Subsample(Wrapper):
 @dataclass(frozen=True, kw_only=True)
 class AnchorAL(Subsample):
     """Another strategy, on rows near labelled anchors of each class (Lesci and Vlachos, 2024)."""
+
+    version = 2
 
     anchors: PositiveInt = 10
     neighbours: PositiveInt = 50

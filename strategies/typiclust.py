@@ -10,7 +10,7 @@ from torch import Tensor
 
 from labelcurve.engine.geometry import Geometry
 from labelcurve.engine.strategy import State, Strategy
-from labelcurve.strategies.candidates import RowLimit, draw, select_among
+from labelcurve.strategies.candidates import WHOLE_POOL_ROWS, RowLimit, draw, select_among
 from labelcurve.strategies.clustering import kmeans
 
 
@@ -22,7 +22,7 @@ class TypiClust(Strategy):
     cluster's size, so a larger cluster is sampled to `cluster_rows`.
     """
 
-    version = 2
+    version = 3
     chooses_start = True
     needs = frozenset({"vectors"})
 
@@ -37,7 +37,8 @@ class TypiClust(Strategy):
 
     def _most_typical(self, state: State, k: int, rng: Generator) -> list[int]:
         count = min(len(state.labels) + k, self.max_clusters)
-        membership = kmeans(state.geometry, count, rng).membership.cpu().numpy()
+        space = state.pool_geometry(gram_rows=WHOLE_POOL_ROWS)
+        membership = kmeans(space, count, rng).membership
         is_open = state.is_unlabelled.cpu().numpy().copy()
         sizes = np.bincount(membership, minlength=count)
         covered = np.bincount(membership[~is_open], minlength=count)
@@ -51,7 +52,7 @@ class TypiClust(Strategy):
                     drawn = rng.permutation(members[is_open[members]])[: self.cluster_rows]
                     members = np.sort(drawn)
                 ids = torch.from_numpy(members).to(state.task.device)
-                spread = mean_neighbour_distance(state.geometry, ids, self.neighbours).cpu().numpy()
+                spread = mean_neighbour_distance(space, ids, self.neighbours).cpu().numpy()
                 picks.append(int(members[np.where(is_open[members], spread, np.inf).argmin()]))
                 is_open[picks[-1]] = False
                 covered[cluster] += 1

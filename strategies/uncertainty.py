@@ -6,24 +6,26 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from labelcurve.engine.reductions import column_max
 from labelcurve.engine.strategy import ScoreStrategy, State
 
 SMALLEST = torch.finfo(torch.float32).tiny
 
 
 def margin(probabilities: Tensor, *, multilabel: bool) -> Tensor:
-    """[rows], from 0 to 1: the lead of the best class, or of the least settled label's answer."""
+    """[..., rows], 0 to 1: the lead of the best class, or of the least settled label's answer."""
     if multilabel:
-        return (probabilities - 0.5).abs_().amin(1).mul_(2)
-    # A knock-out among the classes: the runner-up is the best of those that ever lost.
-    best, second = probabilities.T, torch.zeros_like(probabilities[:, 0])
-    while len(best) > 1:
-        half = len(best) // 2
-        left, right = best[:half], best[half : 2 * half]
-        second = torch.maximum(second, torch.minimum(left, right).amax(0))
-        winners = torch.maximum(left, right)
-        best = torch.cat([winners, best[-1:]]) if len(best) % 2 else winners
-    return best[0] - second
+        return (probabilities - 0.5).abs_().amin(-1).mul_(2)
+    best, winners = column_max(probabilities.mT)
+    return best - probabilities.mT.scatter(-2, winners.unsqueeze(-2), 0).amax(-2)
+
+
+def narrowness(probabilities: Tensor, *, multilabel: bool) -> Tensor:
+    return 1 - margin(probabilities, multilabel=multilabel)
+
+
+def lack_of_confidence(probabilities: Tensor, *, multilabel: bool) -> Tensor:
+    return 1 - probabilities.amax(-1)
 
 
 def entropy(probabilities: Tensor, *, multilabel: bool) -> Tensor:
@@ -40,7 +42,7 @@ class LeastConfidence(ScoreStrategy):
     needs = frozenset({"model"})
 
     def scores(self, state: State, rng: Generator) -> Tensor:
-        return 1 - state.probabilities.amax(1)
+        return state.of_probabilities(lack_of_confidence)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +52,7 @@ class Margin(ScoreStrategy):
     needs = frozenset({"model"})
 
     def scores(self, state: State, rng: Generator) -> Tensor:
-        return 1 - margin(state.probabilities, multilabel=state.task.multilabel)
+        return state.of_probabilities(narrowness)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,4 +62,4 @@ class Entropy(ScoreStrategy):
     needs = frozenset({"model"})
 
     def scores(self, state: State, rng: Generator) -> Tensor:
-        return entropy(state.probabilities, multilabel=state.task.multilabel)
+        return state.of_probabilities(entropy)

@@ -8,11 +8,14 @@ import pytest
 import torch
 
 from labelcurve import InputError, RunError, Strategy
+from labelcurve.engine.devices import default_device
 from labelcurve.engine.learners import LEARNERS
 from labelcurve.engine.learners.linear import Linear
 from labelcurve.engine.synthetic import made_up_materials, made_up_table, mixed_labels
 from labelcurve.strategies import STRATEGIES
 from labelcurve.testing import LearnerContract, StrategyContract
+
+DEVICE = default_device().type
 
 
 def suitable_tasks(registry, spec):
@@ -30,7 +33,7 @@ def add_contract(base, registry, spec):
     tasks = tuple(suitable_tasks(registry, spec))
     assert tasks, f"{spec} suits no task"
     title = f"Test_{registry.kind}_{spec['name'].replace('-', '_')}"
-    contract = type(title, (base,), {"tasks": tasks, registry.kind: spec})
+    contract = type(title, (base,), {"tasks": tasks, "device": DEVICE, registry.kind: spec})
     trains_encoder = "encoder" in registry.resolve(spec, Path.cwd()).instance.needs
     globals()[title] = pytest.mark.slow(contract) if trains_encoder else contract
 

@@ -12,7 +12,18 @@ from rich.table import Table
 from labelcurve.engine.devices import default_device, has_fast_bfloat16
 from labelcurve.engine.manifest import describe_environment
 
-SUITES = ("encoding", "simulation", "selection", "distillation", "commands", "labelling", "scale")
+SUITES = (
+    "simulation",
+    "sweep",
+    "encoding",
+    "training",
+    "selection",
+    "learners",
+    "distillation",
+    "commands",
+    "labelling",
+    "scale",
+)
 
 
 def shown(value: object) -> str:

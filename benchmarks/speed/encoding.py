@@ -1,12 +1,17 @@
-"""Encoding against sentence-transformers and against the matrix-product limit, on equal threads."""
+"""Encoding against sentence-transformers and against the matrix-product limit, on equal threads.
+
+Models are loaded beforehand. Our time includes writing the vectors to the cache and reading them.
+"""
 
 import os
+import tempfile
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -15,57 +20,55 @@ from sentence_transformers import SentenceTransformer
 from labelcurve.benchmarks import catalogue
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.devices import default_device, has_fast_bfloat16
-from labelcurve.engine.encoding.cache import text_keys
+from labelcurve.engine.encoding.cache import VectorCache, text_keys
 from labelcurve.engine.encoding.encoder import Encoder
-from labelcurve.engine.encoding.model import DEFAULT_ENCODER
-from labelcurve.engine.encoding.shards import plan_shards
+from labelcurve.engine.encoding.job import InProcess, fill_cache
+from labelcurve.engine.encoding.model import DEFAULT_ENCODER, EncoderModel
 from labelcurve.engine.sweep import EncoderSpec
 
-# Model, how many OPOSUM segments, how many of its whole reviews.
-CASES = ((DEFAULT_ENCODER, 1_600, 100), ("google-bert/bert-base-uncased", 320, 24))
-PEER_BATCH_SIZES = (16, 64)
+BERT_BASE = "google-bert/bert-base-uncased"
+# By device: the model, how many segments, and how many whole reviews.
+CASES = {
+    "cpu": ((DEFAULT_ENCODER, 2_000, 120), (BERT_BASE, 400, 24)),
+    "cuda": ((DEFAULT_ENCODER, 60_000, 6_000), (BERT_BASE, 60_000, 6_000)),
+}
+PEER_BATCH_SIZES = {"cpu": (4, 16, 64, 128), "cuda": (64, 256, 1_024)}
+REPEATS = 2
 
 
-def measure(cases: Sequence[tuple[str, int, int]] = CASES) -> list[dict[str, Any]]:
+def measure(cases: Sequence[tuple[str, int, int]] = ()) -> list[dict[str, Any]]:
     torch.set_num_threads(os.cpu_count() or 1)
-    segments, reviews = _texts()
-    scale = 20 if default_device().type == "cuda" else 1
-    rows = []
-    for name, short, long in cases:
+    device, (segments, reviews), rows = default_device(), _texts(), []
+    for name, short, long in cases or CASES[device.type]:
         model = EncoderSpec(name=name).resolve()
-        ours, peer = Encoder(model), SentenceTransformer(str(model.folder))
-        peers = {"float32": peer}
-        if has_fast_bfloat16(ours.device):
-            peers["bfloat16"] = SentenceTransformer(str(model.folder)).bfloat16()
-        # Emulated where the hardware lacks it, which is slow but rounds the same way.
-        half = Encoder(replace(model, precision="bfloat16"))
-        for kind, texts in (
-            ("segments", segments[: short * scale]),
-            ("reviews", reviews[: long * scale]),
-        ):
-            seconds, vectors = _timed(partial(_encode, ours), texts)
-            by_default, exact = _timed(peer.encode, texts)
-            tuned = {
-                (precision, size): _timed(partial(one.encode, batch_size=size), texts)[0]
-                for precision, one in peers.items()
-                for size in PEER_BATCH_SIZES
-            }
-            best = min(tuned, key=tuned.__getitem__)
-            some = len(texts) // 8
+        loaded, usual = InProcess(model), SentenceTransformer(str(model.folder))
+        tuned = (
+            SentenceTransformer(str(model.folder)).bfloat16()
+            if has_fast_bfloat16(device)
+            else usual
+        )
+        sizes = PEER_BATCH_SIZES[device.type]
+        for kind, texts in (("segments", segments[:short]), ("reviews", reviews[:long])):
+            usual.encode(texts[:8])
+            by_default, exact = _timed(usual.encode, texts)
+            size = min(sizes, key=lambda n: _timed(partial(tuned.encode, batch_size=n), texts)[0])
+            sides = (partial(_encode, model, loaded), partial(tuned.encode, batch_size=size))
+            times = [[_timed(side, texts)[0] for side in sides] for _ in range(REPEATS)]
+            ours, best = np.min(times, 0).tolist()
+            vectors = torch.tensor(sides[0](texts))
             rows.append(
                 {
                     "model": name.rpartition("/")[2],
                     "texts": f"{len(texts)} {kind}",
-                    "precision": str(ours.dtype).removeprefix("torch."),
-                    "texts a second": len(texts) / seconds,
-                    "× default": by_default / seconds,
-                    "× best": min(by_default, tuned[best]) / seconds,
-                    "best": "default"
-                    if by_default < tuned[best]
-                    else f"{best[0]}, batch {best[1]}",
-                    "share of limit": _seconds_at_limit(ours, texts) / seconds,
-                    "least cosine": _least_cosine(vectors, exact),
-                    "in bfloat16": _least_cosine(_encode(half, texts[:some]), exact[:some]),
+                    "precision": str(loaded.encoder.dtype).removeprefix("torch."),
+                    "texts a second": len(texts) / ours,
+                    "× default": by_default / ours,
+                    "× best": min(by_default, best) / ours,
+                    "best batch": size,
+                    "share of limit": _seconds_at_limit(loaded.encoder, texts) / ours,
+                    "least cosine": float(
+                        torch.cosine_similarity(vectors, torch.tensor(exact)).min()
+                    ),
                 }
             )
     return rows
@@ -74,26 +77,29 @@ def measure(cases: Sequence[tuple[str, int, int]] = CASES) -> list[dict[str, Any
 def _texts() -> tuple[list[str], list[str]]:
     """Distinct and shuffled, so that neither side gains from duplicates or from order."""
     segments: list[str] = []
-    reviews: dict[str, list[str]] = {}
-    for dataset in catalogue.load(DatasetSpec(name="oposum"), Path()):
-        for row in dataset.pool.to_pylist():
+    reviews: dict[tuple[str, str], list[str]] = {}
+    # A GPU needs more text than the labelled rows hold.
+    extra = {"unlabelled": {"from": "catalogue"}} if default_device().type == "cuda" else {}
+    for dataset in catalogue.load(DatasetSpec.model_validate({"name": "oposum", **extra}), Path()):
+        for row in (dataset.unlabelled or dataset.pool).to_pylist():
             segments.append(row["text"])
-            reviews.setdefault(row["group"], []).append(row["text"])
+            reviews.setdefault((dataset.name, row["group"]), []).append(row["text"])
     rng = np.random.default_rng(0)
     whole = [" ".join(parts) for parts in reviews.values()]
-    return rng.permutation(sorted(set(segments))).tolist(), rng.permutation(whole).tolist()
+    short, long = (rng.permutation(np.array(sorted(set(own)), object)) for own in (segments, whole))
+    return short.tolist(), long.tolist()
 
 
-def _encode(encoder: Encoder, texts: Sequence[str]) -> Any:
-    table = encoder.tokenise(texts).append_column("key", text_keys(texts))
-    table = table.append_column("row", [np.arange(len(texts))])
-    shards = [encoder.embed(shard) for shard in plan_shards(table, encoder.shard_tokens())]
-    vectors = np.vstack([np.stack(shard["vector"].to_numpy()) for shard in shards])
-    return vectors[np.concatenate([shard["row"] for shard in shards]).argsort()]
+def _encode(model: EncoderModel, loaded: InProcess, texts: Sequence[str]) -> Any:
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        mock.patch.dict(os.environ, LABELCURVE_CACHE=cache),
+    ):
+        fill_cache(model, texts, start_workers=lambda *_: nullcontext(loaded))
+        return VectorCache(model).vectors(text_keys(texts)).vectors
 
 
 def _timed(encode: Callable[[list[str]], Any], texts: list[str]) -> tuple[float, Any]:
-    encode(texts[: len(texts) // 16])
     started = time.perf_counter()
     vectors = encode(texts)
     return time.perf_counter() - started, vectors
@@ -107,12 +113,8 @@ def _seconds_at_limit(encoder: Encoder, texts: Sequence[str]) -> float:
     size = 8_192 if encoder.device.type == "cuda" else 2_048
     square = torch.randn(size, size, dtype=encoder.dtype, device=encoder.device)
     times = []
-    for _ in range(6):
+    for _ in range(10):
         started = time.perf_counter()
         float((square @ square)[0, 0])
         times.append(time.perf_counter() - started)
     return float(min(times) * tokens * config.num_hidden_layers * per_layer / size**3)
-
-
-def _least_cosine(first: Any, second: Any) -> float:
-    return float(torch.cosine_similarity(torch.tensor(first), torch.tensor(second).float()).min())

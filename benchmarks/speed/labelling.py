@@ -11,7 +11,7 @@ from unittest import mock
 import numpy as np
 import pyarrow as pa
 
-from labelcurve.benchmarks.speed.commands import watch
+from labelcurve.benchmarks.speed.watching import watch
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.sweep import EncoderSpec

@@ -20,9 +20,10 @@ import yaml
 from labelcurve.benchmarks import running
 from labelcurve.benchmarks.planning import Planner
 from labelcurve.benchmarks.shipped import load_sweep
-from labelcurve.benchmarks.speed.commands import watch
+from labelcurve.benchmarks.speed.watching import watch
+from labelcurve.engine.devices import use_threads
 from labelcurve.engine.encoding.encoder import SHARD_TOKENS, Encoder
-from labelcurve.engine.encoding.job import fill_cache
+from labelcurve.engine.encoding.job import TEXTS_PER_TOKENISER_CALL, fill_cache
 from labelcurve.engine.files import cache_root
 from labelcurve.engine.local import local_world
 from labelcurve.engine.loop import simulate
@@ -85,8 +86,7 @@ def many_runs(runs: int) -> list[dict[str, Any]]:
 
 
 def _seconds_a_bare_run(runs: int) -> float:
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
+    use_threads(1)
     sweep = _margin_sweep(runs)
     blocks = sweep.model_copy(update={"seeds": range(-(-len(sweep.seeds) // 10) * 10)})
     cases = [
@@ -125,8 +125,9 @@ def serial_costs(texts: int = 200_000, runs: int = 600) -> dict[str, Any]:
     segments = [text for one in configurations for text in one.dataset.pool["text"].to_pylist()]
     encoder = Encoder(model := sweep.encoders[0].resolve())
     started = time.process_time()
-    workers = _Replay(encoder.tokenise(segments))
+    tokenised = encoder.tokenise(segments)
     tokenising = (time.process_time() - started) / len(segments)
+    workers = _Replay(tokenised.take(np.arange(TEXTS_PER_TOKENISER_CALL) % len(segments)))
 
     distinct = [f"{segments[index % len(segments)]} {index}" for index in range(texts)]
     with tempfile.TemporaryDirectory() as scratch:

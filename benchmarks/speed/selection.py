@@ -1,4 +1,4 @@
-"""Time and memory of one batch from each strategy, beside scikit-activeml and small-text.
+"""Time and memory of one batch from each strategy, beside its fastest peer.
 
 Each measurement has a process of its own, so that its peak memory is its own and a slow peer can be
 cut off. Each repeat starts from a fitted model and nothing else: no cached scores or distances.
@@ -19,8 +19,10 @@ from typing import Any
 import torch
 from threadpoolctl import threadpool_limits
 
-from labelcurve.benchmarks.speed.selection_peers import QUERIES, Peers, Query
+from labelcurve.benchmarks.speed.peers.choosers import choosers
+from labelcurve.benchmarks.speed.peers.run import Query
 from labelcurve.benchmarks.speed.selection_pools import Pool
+from labelcurve.engine.devices import use_threads
 from labelcurve.engine.randomness import stream
 from labelcurve.strategies import STRATEGIES
 from labelcurve.strategies.multilabel import MultiLabelStrategy
@@ -37,17 +39,19 @@ class Case:
     classes: int = 10
     labelled: int = 100
     k: int = 100
-    threads: int = 1
     peer: str | None = None
-    max_rows: int | None = None
 
     def instance(self) -> Any:
-        settings = {"max_rows": self.max_rows} if self.max_rows else {}
-        return STRATEGIES.resolve({"name": self.strategy, **settings}, Path()).instance
+        return STRATEGIES.resolve(self.strategy, Path()).instance
+
+    @property
+    def multilabel(self) -> bool:
+        return isinstance(self.instance(), MultiLabelStrategy)
 
     def query(self, pool: Pool) -> Query:
         if self.peer:
-            return QUERIES[self.peer][self.strategy](Peers(pool, self.k))
+            chooser = choosers(self.strategy, multilabel=pool.multilabel)[self.peer]
+            return chooser(pool.peer_run(self.k, vars(self.instance())))
         return partial(self.instance().select, pool.state(), self.k, stream(0, "strategy"))
 
 
@@ -63,50 +67,26 @@ def measure(
     strategies: Sequence[str] = (),
     **sizes: Any,
 ) -> list[dict[str, Any]]:
-    """A row for each strategy and peer. One that samples the pool is also run on all of it.
-
-    `sizes` are fields of `Case`, such as `rows` and `threads`.
-    """
-    results: list[dict[str, Any]] = []
+    """`sizes` are fields of `Case`, such as `rows` and `classes`."""
+    rows = []
     for name in strategies or STRATEGIES.built_in:
         case = Case(strategy=name, **sizes)
-        peers = {
-            peer: _isolated(replace(case, peer=peer), peer_seconds)
-            for peer, queries in QUERIES.items()
-            if name in queries
-        }
         small, large = _isolated(case), _isolated(replace(case, rows=large_rows))
-        scaling = {
-            "large_rows": large_rows,
-            "large_ms": 1e3 * large.seconds,
+        row = {
+            "strategy": name,
+            "ms": 1e3 * small.seconds,
             "growth": large.seconds / small.seconds,
-            "large_peak_mb": large.peak_mb,
+            "peak MB when large": large.peak_mb,
         }
-        results += [row | scaling for row in _rows(case, small, peers)]
-        if peers and getattr(case.instance(), "max_rows", case.rows) < case.rows:
-            exact = replace(case, max_rows=case.rows)
-            results += _rows(exact, _isolated(exact), peers)
-    return results
-
-
-def _rows(case: Case, cost: Cost, peers: dict[str, Cost]) -> list[dict[str, Any]]:
-    ours = {
-        "strategy": case.strategy + (f"(max_rows={case.max_rows})" if case.max_rows else ""),
-        "rows": case.rows,
-        "ms": 1e3 * cost.seconds,
-        "peak_mb": cost.peak_mb,
-    }
-    comparisons = [
-        {
-            "peer": peer,
-            "peer_ms": 1e3 * theirs.seconds,
-            "peer_peak_mb": theirs.peak_mb,
-            "speedup": theirs.seconds / cost.seconds,
-            "lower_bound": theirs.peak_mb is None,
-        }
-        for peer, theirs in peers.items()
-    ]
-    return [ours | comparison for comparison in comparisons] or [ours]
+        fastest = Cost(peer_seconds, None)
+        for peer in choosers(name, multilabel=case.multilabel):
+            # Some time to spare, since a first query pays for imports.
+            cost = _isolated(replace(case, peer=peer), min(peer_seconds, fastest.seconds + 2))
+            if cost.seconds < fastest.seconds or "fastest peer" not in row:
+                fastest, ratio = cost, cost.seconds / small.seconds
+                row |= {"fastest peer": peer, "ratio": ratio, "cut off": cost.peak_mb is None}
+        rows.append(row)
+    return rows
 
 
 def _isolated(case: Case, limit: float | None = None) -> Cost:
@@ -135,12 +115,11 @@ def _isolated(case: Case, limit: float | None = None) -> Cost:
 def _work(case: Case, sender: Connection) -> None:
     """Sends None as each query starts and ends, and then the `Cost`."""
     warnings.simplefilter("ignore")
-    torch.set_num_threads(case.threads)
-    multilabel = isinstance(case.instance(), MultiLabelStrategy)
+    use_threads(1)
     shape = (case.rows, case.dimensions, case.classes, case.labelled)
-    pool = Pool.clustered(*shape, multilabel=multilabel)
+    pool = Pool.clustered(*shape, multilabel=case.multilabel)
     times: list[float] = []
-    with threadpool_limits(case.threads), torch.no_grad():
+    with threadpool_limits(1), torch.no_grad():
         while len(times) < MAX_REPEATS and sum(times) < REPEAT_FOR_SECONDS:
             query = case.query(pool)
             sender.send(None)

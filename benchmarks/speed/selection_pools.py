@@ -1,6 +1,8 @@
 """Seeded clustered vectors with a few labels, from which a batch is to be chosen."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
+from labelcurve.benchmarks.speed.peers.model import Problem
+from labelcurve.benchmarks.speed.peers.run import Run
 from labelcurve.engine.learners.linear import Linear
 from labelcurve.engine.strategy import State
 from labelcurve.engine.task import Labels, Rows, Task
@@ -38,6 +42,16 @@ class Pool:
         if multilabel:
             targets |= one_hot(cluster[:labelled] // CLUSTERS_PER_CLASS, classes)
         return cls(vectors, Labels(torch.arange(labelled), targets.float()), multilabel)
+
+    def peer_run(self, k: int, settings: Mapping[str, Any]) -> Run:
+        """With a fitted model, like `state`."""
+        vectors, known = self.vectors.numpy(), self.labels.ids.numpy()
+        targets = np.zeros((len(vectors), self.labels.targets.shape[1]), bool)
+        targets[known] = self.labels.targets
+        run = Run(Problem(vectors, targets, vectors, self.multilabel, Linear.c), known, k, settings)
+        if len(known):
+            run.fit()
+        return run
 
     def state(self) -> State:
         """With a fitted model, and nothing else computed yet."""

@@ -1,10 +1,17 @@
-"""Whole runs on ready vectors, one thread each, against the fastest peer for each strategy."""
+"""Whole runs on ready vectors, against the fastest peer for each strategy that one has.
 
+Runs are independent, so both sides use the cores best as one single-threaded process each.
+"""
+
+import multiprocessing
+import signal
 import time
 import warnings
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
 from statistics import fmean, geometric_mean
 from typing import Any
 
@@ -15,91 +22,151 @@ from threadpoolctl import threadpool_limits
 
 from labelcurve.benchmarks.planning import Planner
 from labelcurve.benchmarks.shipped import load_sweep
-from labelcurve.benchmarks.speed.peers import Loop, Problem, peers_for
+from labelcurve.benchmarks.speed.peers.choosers import choosers
+from labelcurve.benchmarks.speed.peers.model import Array, Model, Problem
+from labelcurve.benchmarks.speed.peers.run import Chooser, Run
 from labelcurve.engine.configuration import Configuration
+from labelcurve.engine.devices import default_device, use_threads
+from labelcurve.engine.encoding.model import DEFAULT_ENCODER
+from labelcurve.engine.learners.linear import Linear
 from labelcurve.engine.local import local_materials, run_locally
+from labelcurve.engine.rounds import Round
+from labelcurve.engine.world import Materials
+from labelcurve.strategies import STRATEGIES
+from labelcurve.strategies.multilabel import MultiLabelStrategy
 
-STRATEGIES = ("random", "margin", "entropy", "coreset", "badge", "typiclust")
-# Data, batch size, budget, seeds, and the seconds after which a peer is given no further seed.
+SEEDS = 10
+
+
+@dataclass(frozen=True)
+class Case:
+    data: str
+    batch_size: int
+    budget: int
+    patience: float  # seconds after which either side starts no further seed
+    cut_off: float  # seconds after which a peer's run is stopped
+    encoder: str = DEFAULT_ENCODER
+
+    def configurations(self, strategy: str) -> list[Configuration]:
+        # Peers start from the same random rows, so no strategy chooses its own start here.
+        spec = {"name": strategy, "chooses_start": False, "label": strategy}
+        sizes = {"batch_size": self.batch_size, "budget": self.budget, "seeds": SEEDS}
+        grid = {"datasets": self.data, "encoders": self.encoder, "strategies": spec, **sizes}
+        return Planner(load_sweep(grid | {"all_labels": False})).configurations()
+
+
 CASES = (
-    ("oposum", 20, 400, 10, 2.0),
-    ("banking77", 50, 1_000, 3, 10.0),
-    ("mams", 20, 400, 10, 10.0),
+    Case("banking77", 50, 1_000, patience=15, cut_off=25),
+    Case("oposum", 20, 400, patience=2, cut_off=8),
+    Case("mams", 20, 400, patience=8, cut_off=15),
 )
-CUT_OFF_SECONDS = 15.0
 
 
 @dataclass(frozen=True)
 class PeerRun:
     seconds: float
-    f1: float | None  # None if it was cut off, and `seconds` is scaled up from its first rounds
+    f1: float | None  # None if it was cut off, and `seconds` is an estimate
 
 
-def measure(cases: Sequence[tuple[str, int, int, int, float]] = CASES) -> list[dict[str, Any]]:
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    rows = []
-    for data, batch_size, budget, seeds, patience in cases:
-        # Peers start from the same random rows, so no strategy chooses its own start here.
-        strategies = [{"name": name, "chooses_start": False, "label": name} for name in STRATEGIES]
-        settings = {"batch_size": batch_size, "budget": budget, "seeds": seeds, "all_labels": False}
-        sweep = load_sweep({"datasets": data, "strategies": strategies, **settings})
-        by_strategy = defaultdict(list)
-        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-            for one in Planner(sweep).configurations():
-                if peers := peers_for(one.strategy_name, multilabel=one.dataset.multilabel):
-                    by_strategy[one.strategy_name].append(_race(one, peers, patience))
-        rows += [_row(data, strategy, races) for strategy, races in by_strategy.items()]
-    return [
-        *rows,
-        {"data": "geometric mean", "ratio": geometric_mean(row["ratio"] for row in rows)},
-    ]
+def measure(cases: Sequence[Case] = CASES, strategies: Sequence[str] = ()) -> list[dict[str, Any]]:
+    heats = []
+    for case in cases:
+        [materials, *_] = [local_materials(one) for one in case.configurations("random")]
+        multilabel = materials.facts["multilabel"]
+        heats += [
+            (case, name)
+            for name in strategies or STRATEGIES.built_in
+            if choosers(name, multilabel=multilabel) and (multilabel or not _multilabel_only(name))
+        ]
+    with multiprocessing.get_context("spawn").Pool() as processes:
+        rows = processes.starmap(_heat, heats, chunksize=1)
+    by_data = [(data, list(own)) for data, own in groupby(rows, lambda row: row["data"])]
+    finished = [row for row in rows if not row["cut off"]]
+    groups = [*by_data, ("all", rows), ("all that were not cut off", finished)]
+    return rows + [_overall(name, own) for name, own in groups if own]
 
 
-def _race(
-    configuration: Configuration, peers: Mapping[str, Loop], patience: float
-) -> dict[str, Any]:
-    materials, job = local_materials(configuration), configuration.job()
-    cpu = torch.device("cpu")
-    run_locally(materials.on(cpu), replace(job, schedule=job.schedule[:2], seeds=[0]))  # warms up
-    started = time.perf_counter()
-    ours = run_locally(materials.on(cpu), job)
-    seconds = (time.perf_counter() - started) / len(job.seeds)
+def _multilabel_only(strategy: str) -> bool:
+    return isinstance(STRATEGIES.resolve(strategy, Path()).instance, MultiLabelStrategy)
 
-    def answers(targets: Any) -> Any:
-        return targets.astype(int) if configuration.dataset.multilabel else targets.argmax(1)
 
+def _heat(case: Case, strategy: str) -> dict[str, Any]:
+    use_threads(1)
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        races = [_race(case, one) for one in case.configurations(strategy)]
+    ours, theirs = (fmean(race[side] for race in races) for side in ("ours", "theirs"))
+    gaps = [gap for race in races for gap in race["gaps"]]
+    return {
+        "data": case.data,
+        "strategy": strategy,
+        "seconds a run": ours,
+        "fastest peer": ", ".join(sorted({race["peer"] for race in races})),
+        "its seconds": theirs,
+        "cut off": any(not race["gaps"] for race in races),
+        "ratio": theirs / ours,
+        "F1 gap, same picks": fmean(race["same picks"] for race in races),
+        "F1 gap, own picks": fmean(gaps) if gaps else None,
+        "standard error": float(np.std(gaps, ddof=1) / len(gaps) ** 0.5) if len(gaps) > 1 else None,
+        "pairs": len(gaps),
+    }
+
+
+def _overall(name: str, rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    paired = [row for row in rows if row["standard error"] is not None]
+    errors = [row["standard error"] for row in paired]
+    return {
+        "data": name,
+        "strategy": f"mean of {len(rows)}",
+        "ratio": geometric_mean(row["ratio"] for row in rows),
+        "F1 gap, same picks": fmean(row["F1 gap, same picks"] for row in rows),
+        "F1 gap, own picks": fmean(row["F1 gap, own picks"] for row in paired) if paired else None,
+        "standard error": float(np.linalg.norm(errors) / len(errors)) if paired else None,
+    }
+
+
+def _race(case: Case, configuration: Configuration) -> dict[str, Any]:
+    materials = local_materials(configuration)
+    seconds, ours = _our_runs(configuration, materials, case.patience)
+    multilabel, answers = configuration.dataset.multilabel, materials.test_targets
     pool, test = (np.array(materials.parts[part].vectors) for part in ("pool", "test"))
-    # Our learner scales vectors to unit spread, so this gives peers the same optimum.
-    c = getattr(job.learner, "c") / float(pool.var(0).sum())  # noqa: B009
-    problem = Problem(
-        pool, answers(materials.pool_targets), test, len(configuration.dataset.classes), c
-    )
+    problem = Problem(pool, materials.pool_targets, test, multilabel, Linear.c)
+    settings, batches = vars(configuration.job().strategy), np.diff(configuration.schedule).tolist()
 
-    def play(loop: Loop, seed: int, cut_off: float) -> PeerRun:
-        batches = np.diff(job.schedule).tolist()
-        started = time.perf_counter()
-        points = loop(problem, configuration.strategy_name, ours[seed][0].picks, batches, seed)
-        for done, predictions in enumerate(points):  # noqa: B007
-            spent = time.perf_counter() - started
-            if spent > cut_off and 0 < done < len(batches):
-                return PeerRun(spent * len(batches) / done, None)
-        return PeerRun(
-            spent, f1_score(answers(materials.test_targets), predictions, average="micro")
-        )
+    def score(predictions: Array) -> float:
+        truth = answers if multilabel else answers.argmax(1)
+        return float(f1_score(truth, predictions, average="micro"))
 
-    trials: dict[str, PeerRun] = {}
-    for name, loop in peers.items():
-        to_beat = min((run.seconds for run in trials.values()), default=CUT_OFF_SECONDS)
-        trials[name] = play(loop, 0, to_beat)
+    def play(chooser: Chooser, seed: int, cut_off: float) -> PeerRun:
+        run = Run(problem, ours[seed][0].picks, batches[0], settings, seed)
+        times = [time.perf_counter()]
+        with suppress(_CutOff), _time_limit(cut_off):
+            for predictions in run.play(chooser, batches):  # noqa: B007
+                times.append(time.perf_counter())
+        if len(times) == len(batches) + 2:
+            return PeerRun(times[-1] - times[0], score(predictions))
+        # In its favour, each round that is left takes as long as its quickest one.
+        rounds, spent = np.diff(times[1:]), time.perf_counter() - times[0]
+        return PeerRun(spent + min(rounds, default=spent) * (len(batches) - len(rounds) - 1), None)
+
+    peers, trials = choosers(configuration.strategy_name, multilabel=multilabel), {}
+    to_beat = case.cut_off
+    for name, chooser in peers.items():
+        trials[name] = play(chooser, 0, to_beat)
+        to_beat = min(to_beat, trials[name].seconds)
     fastest = min(trials, key=lambda name: (trials[name].f1 is None, trials[name].seconds))
     runs = [trials[fastest]]
-    while len(runs) < len(job.seeds) and sum(run.seconds for run in runs) < patience:
-        runs.append(play(peers[fastest], len(runs), CUT_OFF_SECONDS))
+    while len(runs) < len(ours) and sum(run.seconds for run in runs) < case.patience:
+        runs.append(play(peers[fastest], len(runs), case.cut_off))
+
+    def gap_on_our_picks(rounds: Sequence[Round]) -> float:
+        picks = np.concatenate([one.picks for one in rounds])
+        return 100 * (rounds[-1].micro_f1 - score(Model(problem).fit(picks).predict(test)))
+
     return {
         "ours": seconds,
         "peer": fastest,
         "theirs": fmean(run.seconds for run in runs),
+        "same picks": fmean(map(gap_on_our_picks, ours.values())),
         "gaps": [
             100 * (ours[seed][-1].micro_f1 - run.f1)
             for seed, run in enumerate(runs)
@@ -108,18 +175,33 @@ def _race(
     }
 
 
-def _row(data: str, strategy: str, races: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    ours, theirs = (fmean(race[side] for race in races) for side in ("ours", "theirs"))
-    gaps = [gap for race in races for gap in race["gaps"]]
-    return {
-        "data": data,
-        "strategy": strategy,
-        "seconds a run": ours,
-        "fastest peer": ", ".join(sorted({race["peer"] for race in races})),
-        "its seconds": theirs,
-        "cut off": not gaps,
-        "ratio": theirs / ours,
-        "F1 points above it": fmean(gaps) if gaps else None,
-        "standard error": float(np.std(gaps, ddof=1) / len(gaps) ** 0.5) if len(gaps) > 1 else None,
-        "paired runs": len(gaps),
-    }
+def _our_runs(
+    configuration: Configuration, materials: Materials, patience: float
+) -> tuple[float, dict[int, list[Round]]]:
+    """Seconds a run, with all that the runs share included."""
+    job, device = configuration.job(), default_device()
+    run_locally(materials.on(device), replace(job, schedule=job.schedule[:2], seeds=[0]))
+    runs: dict[int, list[Round]] = {}
+    started, world = time.perf_counter(), materials.on(device)
+    for seeds in torch.tensor(job.seeds).split(job.learner.lanes(world.task)):
+        runs |= run_locally(world, job.only(seeds.tolist()))
+        if (spent := time.perf_counter() - started) > patience:
+            break
+    return spent / len(runs), runs
+
+
+class _CutOff(BaseException):
+    """Not an `Exception`, which scikit-activeml would catch and carry on from."""
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    def expire(*_: object) -> None:
+        raise _CutOff
+
+    signal.signal(signal.SIGALRM, expire)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)

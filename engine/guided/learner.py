@@ -18,6 +18,7 @@ from labelcurve.engine.guided.reader import Reader
 from labelcurve.engine.guided.sample import Sample, common_words
 from labelcurve.engine.guided.trust import fit_trust
 from labelcurve.engine.learner import Learner
+from labelcurve.engine.learners.kernel import Kernel
 from labelcurve.engine.learners.logistic import solve
 from labelcurve.engine.task import Labels, Rows, Task
 
@@ -28,6 +29,7 @@ TOLERANCE = 1e-3
 class Guided(Learner):
     """Starts from class names, descriptions and seed words, and lets labels outweigh them."""
 
+    version = 2
     needs = frozenset({"vectors", "optional_seed_words"})
     has_prior = True
     warm_start = False
@@ -76,15 +78,16 @@ class Guided(Learner):
         # what the prior gives it. They weigh about as much as a penalty of |intercepts|² / 2.
         blanks, undecided = (4, 0.5) if multilabel else (classes, 1 / classes)
         below = (0, 0, 0, blanks)
+        kernel = Kernel(pad(features, below)[None], classes)
         fit = solve(
-            pad(features, below)[None],
+            kernel,
             pad(labels.targets, below, value=undecided).T.contiguous()[None],
             multilabel=multilabel,
             penalty=1 / self.c,
             tolerance=TOLERANCE,
             offsets_lcn=pad(self._trust * prior, below).T[None],
         )
-        self._weights, self._bias = fit.weights_lcd[0], fit.bias_lc1[0, :, 0]
+        self._weights, self._bias = kernel.weights(fit.coefficients_lcn)[0], fit.bias_lc1[0, :, 0]
 
     def predict(self, rows: Rows) -> Tensor:
         logits = [

@@ -9,42 +9,42 @@ from numpy.random import Generator
 from pydantic import PositiveFloat
 from torch import Tensor
 
+from labelcurve.engine.geometry import Spread, blocks, inner_products
 from labelcurve.engine.learner import Learner
-from labelcurve.engine.learners.basis import Basis
+from labelcurve.engine.learners.kernel import Kernel
 from labelcurve.engine.learners.laplace import draw_deviations
 from labelcurve.engine.learners.logistic import Fit, solve
 from labelcurve.engine.task import Labels, Rows, Task
 
 # Stacking pays while a seed's own products are too narrow to keep the device busy.
-STACKED_CLASSES = {"cpu": 60, "cuda": 1_000}
-MAX_LANES = {"cpu": 5, "cuda": 10}
+STACKED_CLASSES = {"cpu": 150, "cuda": 1_000}
+LANES = (10, 5, 2, 1)  # which divide a trial's block of seeds
 LARGE_POOL = 20_000
-# On a CPU, a block's logits stay in its cache until they are probabilities.
-SCORED_ROWS = {"cpu": 1_024, "cuda": 1 << 20}
 
 
 @dataclass(kw_only=True)
 class Linear(Learner):
     """Softmax or per-label sigmoid regression, with scikit-learn's objective and meaning of `c`."""
 
+    version = 2
     gpu_share = 0.25
 
     c: PositiveFloat = 20.0
     tolerance: PositiveFloat = 3e-4  # about as close to the optimum as scikit-learn's default
 
     def __post_init__(self) -> None:
-        self._fit: Fit | None = None
-        # Set by the first fit. The weights and bias apply to raw vectors.
-        self._task: Task
-        self._labels: Labels
+        self._training: _Training | None = None  # shared by the lanes of a stack
+        # Set by a fit. The weights and bias apply to raw vectors.
+        self._lane: int
+        self._multilabel: bool
         self._weights: Tensor
         self._bias: Tensor
 
     def lanes(self, task: Task) -> int:
         if len(task.pool) > LARGE_POOL:
             return 1  # unused lanes would cost more memory than stacking saves time
-        device = task.device.type
-        return max(1, min(MAX_LANES[device], STACKED_CLASSES[device] // len(task.classes)))
+        room = STACKED_CLASSES[task.device.type] // len(task.classes)
+        return next(lanes for lanes in LANES if lanes <= max(room, 1))
 
     def fit(self, task: Task, labels: Labels, rng: Generator) -> None:
         self.fit_together([self], task, [labels], [rng])
@@ -54,12 +54,18 @@ class Linear(Learner):
 
     def sample(self, rows: Rows, count: int, rng: Generator) -> Tensor:
         """From the Laplace approximation of the posterior around the fitted weights."""
-        task, basis = self._task, _basis(self._task)
-        features = self._features(task, basis, self._labels.ids[None])[0]
-        logits = torch.addmm(self._bias, self._weights, task.pool.vectors[self._labels.ids].T)
-        fitted = logits.sigmoid() if task.multilabel else logits.softmax(0)
-        weights, bias = basis.pull_back(*draw_deviations(features, fitted, 1 / self.c, count, rng))
-        return self._probabilities(weights + self._weights, bias + self._bias, rows)
+        assert self._training is not None
+        spread, features = self._training.spread, self._training.kernel.features_lnd[self._lane]
+        weights, bias = (
+            self._weights / spread.scale,
+            self._bias + self._weights @ spread.centre[:, None],
+        )
+        logits = torch.addmm(bias, weights, features.T)
+        fitted = logits.sigmoid() if self._multilabel else logits.softmax(0)
+        deviations = draw_deviations(features, fitted, 1 / self.c, count, rng)
+        return self._probabilities(
+            *_on_raw_vectors(deviations[0].add_(weights), deviations[1].add_(bias), spread), rows
+        )
 
     def parameters(self) -> Mapping[str, Tensor]:
         return {"weights": self._weights.clone(), "bias": self._bias.clone()}
@@ -70,49 +76,33 @@ class Linear(Learner):
 
     def _probabilities(self, weights_lcd: Tensor, bias_lc1: Tensor, rows: Rows) -> Tensor:
         """[models, rows, classes], from one wide product for each block of rows."""
-        weights, bias = weights_lcd.flatten(0, 1), bias_lc1.flatten(0, 1)
-        found_lcn = weights.new_empty(*weights_lcd.shape[:2], len(rows))
-        step = SCORED_ROWS[weights.device.type]
-        for vectors, out in zip(rows.vectors.split(step), found_lcn.split(step, 2), strict=True):
-            logits = torch.addmm(bias, weights, vectors.T).view(out.shape)
-            out.copy_(logits.sigmoid_() if self._multilabel else logits.softmax(1))
+        found_lcn = weights_lcd.new_empty(*weights_lcd.shape[:2], len(rows))
+        weights, found = weights_lcd.flatten(0, 1), found_lcn.flatten(0, 1)
+        for part in blocks(len(rows), len(weights)):
+            inner_products(weights, rows.vectors[part], out=found[:, part])
+            logits = found_lcn[..., part].add_(bias_lc1)
+            if self._multilabel:
+                logits.sigmoid_()
+            else:  # in place, which is quicker than torch's softmax
+                odds = logits.sub_(logits.amax(1, keepdim=True)).exp_()
+                odds.div_(odds.sum(1, keepdim=True))
         return found_lcn.mT
 
     @classmethod
     def fit_together(
         cls, lanes: Sequence[Self], task: Task, labels: Sequence[Labels], rngs: Sequence[Generator]
     ) -> None:
-        first = lanes[0]
-        basis = _basis(task)
-        ids = torch.stack([own.ids for own in labels])
-        targets = torch.stack([own.targets.T for own in labels])
-        if ids.numel():
-            fits = [lane._fit for lane in lanes if lane._fit]
-            fit = solve(
-                first._features(task, basis, ids),
-                targets,
-                multilabel=task.multilabel,
-                penalty=1 / first.c,
-                tolerance=first.tolerance,
-                start=_stack(fits) if fits else None,
-            )
+        first, ids = lanes[0], torch.stack([own.ids for own in labels])
+        training = first._training
+        if training is None or not training.leads_to(task, ids):
+            training = _Training(task, ids)
         else:
-            zeros = targets.new_zeros(*targets.shape[:2], len(basis.centre))
-            fit = Fit(zeros, zeros[..., :1])
-        weights, bias = basis.pull_back(fit.weights_lcd, fit.bias_lc1)
-        for index, lane in enumerate(lanes):
-            own = slice(index, index + 1)
-            lane._fit = Fit(fit.weights_lcd[own], fit.bias_lc1[own], fit.iterations)
-            lane._task, lane._labels, lane._multilabel = task, labels[index], task.multilabel
-            lane._weights, lane._bias = weights[index], bias[index]
-
-    @staticmethod
-    def _features(task: Task, basis: Basis, ids: Tensor) -> Tensor:
-        vectors = task.pool.vectors
-        if len(vectors) > LARGE_POOL:
-            return basis.transform(vectors[ids])
-        turned = task.shared("pool in basis", lambda: basis.transform(vectors))
-        return turned.index_select(0, ids.flatten()).view(*ids.shape, turned.shape[1])
+            training.extend(ids)
+        targets = torch.stack([own.targets.T for own in labels])
+        weights, bias = training.fit(targets, 1 / first.c, first.tolerance)
+        for index, (lane, *own) in enumerate(zip(lanes, weights, bias, strict=True)):
+            lane._training, lane._lane, lane._multilabel = training, index, task.multilabel
+            lane._weights, lane._bias = own
 
     @classmethod
     def predict_together(cls, lanes: Sequence[Self], rows: Rows) -> Tensor:
@@ -120,11 +110,43 @@ class Linear(Learner):
         return lanes[0]._probabilities(weights, torch.stack([lane._bias for lane in lanes]), rows)
 
 
-def _basis(task: Task) -> Basis:
-    return task.shared("basis", lambda: Basis.of(task.pool.vectors))
+class _Training:
+    """What a stack's next fit builds on, if its labels only add to these."""
+
+    def __init__(self, task: Task, ids_ln: Tensor) -> None:
+        self.task, self.ids_ln = task, ids_ln
+        self.spread = task.shared("spread", lambda: Spread.of(task.pool.vectors))
+        self.kernel = Kernel(self._features(ids_ln), len(task.classes))
+        self.latest: Fit | None = None
+
+    def leads_to(self, task: Task, ids_ln: Tensor) -> bool:
+        return task is self.task and torch.equal(ids_ln[:, : self.kernel.rows], self.ids_ln)
+
+    def extend(self, ids_ln: Tensor) -> None:
+        self.kernel.extend(self._features(ids_ln[:, self.kernel.rows :]))
+        self.ids_ln = ids_ln
+
+    def fit(self, targets_lcn: Tensor, penalty: float, tolerance: float) -> tuple[Tensor, Tensor]:
+        """Weights and bias for raw vectors."""
+        if not self.kernel.rows:
+            zeros = targets_lcn.new_zeros(*targets_lcn.shape[:2], len(self.spread.centre))
+            return zeros, zeros[..., :1]
+        self.latest = solve(
+            self.kernel,
+            targets_lcn,
+            multilabel=self.task.multilabel,
+            penalty=penalty,
+            tolerance=tolerance,
+            start=self.latest,
+        )
+        weights = self.kernel.weights(self.latest.coefficients_lcn)
+        return _on_raw_vectors(weights, self.latest.bias_lc1, self.spread)
+
+    def _features(self, ids_ln: Tensor) -> Tensor:
+        rows = self.task.pool.vectors.index_select(0, ids_ln.flatten())
+        return torch.unflatten(self.spread.standardise_(rows), 0, ids_ln.shape)
 
 
-def _stack(fits: Sequence[Fit]) -> Fit:
-    return Fit(
-        torch.cat([fit.weights_lcd for fit in fits]), torch.cat([fit.bias_lc1 for fit in fits])
-    )
+def _on_raw_vectors(weights: Tensor, bias: Tensor, spread: Spread) -> tuple[Tensor, Tensor]:
+    raw = weights * spread.scale
+    return raw, bias - (raw * spread.centre).sum(-1, keepdim=True)

@@ -11,10 +11,9 @@ from typing import Any
 
 import pyarrow as pa
 import ray
-import torch
 from ray import tune
 
-from labelcurve.engine.devices import default_device
+from labelcurve.engine.devices import default_device, use_threads
 from labelcurve.engine.loop import Job, simulate
 from labelcurve.engine.rounds import Failure, Round
 from labelcurve.engine.runner.session import Request
@@ -55,8 +54,7 @@ class Worker:
     """Keeps the latest world, and with it the pool's geometry, from one assignment to the next."""
 
     def __init__(self, request: Request) -> None:
-        torch.set_num_threads(int(request.cpus))
-        torch.set_flush_denormal(True)  # probabilities that underflow would slow every product
+        use_threads(int(request.cpus))
         self.device = default_device(gpu_allowed=request.gpus > 0)
         self._kept: tuple[object, World] | None = None
 

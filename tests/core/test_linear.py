@@ -7,6 +7,7 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
+from labelcurve.engine.learners.kernel import Kernel
 from labelcurve.engine.learners.linear import Linear
 from labelcurve.engine.learners.logistic import solve
 from labelcurve.engine.task import Labels, Rows, Task
@@ -87,11 +88,13 @@ def test_gradient_vanishes_with_soft_targets_and_offsets(multilabel, seed):
     )
     link = torch.sigmoid if multilabel else lambda logits: logits.softmax(1)
     targets = link(3 * torch.randn(1, 4, 50, generator=generator))
+    kernel = Kernel(features, 4)
     fit = solve(
-        features, targets, multilabel=multilabel, penalty=0.5, tolerance=1e-10, offsets_lcn=offsets
+        kernel, targets, multilabel=multilabel, penalty=0.5, tolerance=1e-10, offsets_lcn=offsets
     )
-    errors = link(fit.weights_lcd @ features.mT + fit.bias_lc1 + offsets) - targets
-    assert (errors @ features + 0.5 * fit.weights_lcd).abs().max() < 5e-3
+    weights = kernel.weights(fit.coefficients_lcn)
+    errors = link(weights @ features.mT + fit.bias_lc1 + offsets) - targets
+    assert (errors @ features + 0.5 * weights).abs().max() < 5e-3
     assert errors.sum(2).abs().max() < 5e-3
 
 
@@ -100,8 +103,27 @@ def test_a_lane_is_unaffected_by_its_neighbours_to_the_bit():
     features = torch.randn(3, 70, 20, generator=generator)
     targets = torch.eye(5)[torch.randint(5, (3, 70), generator=generator)].mT.contiguous()
     options = {"multilabel": False, "penalty": 0.05, "tolerance": 1e-5}
-    first = solve(features, targets, **options)
+    first = solve(Kernel(features, 5), targets, **options)
     features[[0, 2]] *= 9
-    second = solve(features, targets, **options)
+    second = solve(Kernel(features, 5), targets, **options)
     assert first.iterations != second.iterations
-    assert torch.equal(first.weights_lcd[1], second.weights_lcd[1])
+    assert torch.equal(first.coefficients_lcn[1], second.coefficients_lcn[1])
+
+
+def test_a_fit_on_other_labels_forgets_the_earlier_ones():
+    vectors, answers = clustered(120, 4, 100)
+    pool = Rows(pa.table({"row": range(120)}), torch.tensor(vectors))
+    task, targets = Task(classes=tuple("abcd"), multilabel=False, pool=pool), torch.eye(4)[answers]
+    learner = Linear(tolerance=1e-8)
+    for ids in (torch.arange(60, 100), torch.arange(90), torch.arange(50)):
+        learner.fit(task, Labels(ids, targets[ids]), np.random.default_rng(0))
+    assert np.abs(learner.predict(pool).numpy() - reference(vectors, answers, 50)).max() < 2e-3
+
+
+@pytest.mark.parametrize("c", [1e-3, 1, 1e4])
+def test_many_rows_and_extreme_penalties_reach_the_optimum(c, monkeypatch):
+    vectors, answers = clustered(6_000, 5, 24)
+    found = fitted(vectors, np.eye(5)[answers], sizes=(10, 30, None), c=c)
+    monkeypatch.setattr(Linear, "c", c)
+    expected = reference(vectors, answers)
+    assert log_loss(answers, found) == pytest.approx(log_loss(answers, expected), rel=2e-3)

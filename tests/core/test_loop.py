@@ -157,11 +157,13 @@ def test_no_chain_of_references_leads_from_the_state_to_hidden_labels(world):
 def test_a_noisy_oracle_errs_at_its_rate_and_the_same_way_for_every_strategy(multilabel):
     world = world_of(mixed_labels(900, multilabel=multilabel), multilabel)
     oracle, ids = Oracle(world.pool_targets, world.task, 0.2, seed=0), torch.arange(900)
-    answers = oracle.extend(oracle.nothing(), ids).targets
+    answers = oracle.extend(oracle.nothing(), ids.numpy()).targets
     changes = (answers != world.pool_targets).sum(1)
     assert set(changes.tolist()) == {0, 1 if multilabel else 2}
     assert (changes > 0).float().mean() == pytest.approx(0.2, abs=0.04)
-    assert torch.equal(oracle.extend(oracle.nothing(), ids.flip(0)).targets, answers.flip(0))
+    assert torch.equal(
+        oracle.extend(oracle.nothing(), ids.flip(0).numpy()).targets, answers.flip(0)
+    )
 
 
 @pytest.mark.parametrize(

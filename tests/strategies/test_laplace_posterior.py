@@ -5,7 +5,6 @@ import pytest
 import torch
 from strategy_states import clustered, given, scores
 
-from labelcurve.engine.learners.basis import Basis
 from labelcurve.engine.learners.linear import Linear
 
 
@@ -15,7 +14,8 @@ def test_sampled_logits_have_the_inverse_hessian_as_covariance(labelled):
     state = pool.state()
     logits = state.learner.sample(state.task.pool, 8_000, np.random.default_rng(0))[:, -6:]
     logits = logits.double().logit(eps=1e-7)
-    x = torch.cat([Basis.of(pool.vectors).transform(pool.vectors), torch.ones(50, 1)], 1).double()
+    scaled = pool.vectors / pool.vectors.var(0, correction=0).sum().sqrt()
+    x = torch.cat([scaled, torch.ones(50, 1)], 1).double()
     for label, p in enumerate(state.probabilities.double().T):
         curvature = (p * (1 - p))[:labelled, None]
         prior = torch.diag(torch.tensor([1 / Linear.c] * 12 + [0]))

@@ -15,28 +15,19 @@ from labelcurve.strategies.disagreement import bagged_probabilities
 activeml = pytest.importorskip("skactiveml.pool")
 small_text = pytest.importorskip("small_text")
 
-from skactiveml.base import SkactivemlClassifier  # noqa: E402
-
-from labelcurve.benchmarks.speed.selection_peers import QUERIES, Peers  # noqa: E402
+from labelcurve.benchmarks.speed.peers import activeml as wrapped  # noqa: E402
+from labelcurve.benchmarks.speed.peers import smalltext  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-class Lookup(SkactivemlClassifier):
+def lookup(vectors, table):
     """Our model's probabilities, so that only the strategies are compared."""
 
-    def __init__(self, vectors, table):
-        super().__init__(classes=list(range(table.shape[1])), missing_label=-1)
-        self.vectors, self.table, self.classes_ = vectors, table, np.arange(table.shape[1])
+    def probabilities(rows):
+        return table[torch.cdist(torch.tensor(rows).float(), vectors).argmin(1)].numpy()
 
-    def fit(self, X, y):
-        return self
-
-    def predict(self, X):
-        return self.predict_proba(X).argmax(1)
-
-    def predict_proba(self, X):
-        return self.table[torch.cdist(torch.tensor(X).float(), self.vectors).argmin(1)].numpy()
+    return wrapped.Fitted(probabilities, table.shape[1])
 
 
 @pytest.fixture
@@ -45,8 +36,8 @@ def pool():
 
 
 def with_our_model(pool, state, kind, k, **settings):
-    arguments = {"clf": Lookup(state.vectors, state.probabilities), "fit_clf": False}
-    return Peers(pool, k).activeml(kind, arguments, **settings)
+    arguments = {"clf": lookup(state.vectors, state.probabilities), "fit_clf": False}
+    return wrapped.query(pool.peer_run(k, {}), kind, arguments, **settings)
 
 
 @pytest.mark.parametrize(
@@ -66,27 +57,27 @@ def test_uncertainty_picks(name, method, classes):
 )
 def test_coverage_picks(name, labelled):
     pool = clustered(labelled=labelled)
-    theirs = QUERIES["scikit-activeml"][name](Peers(pool, 12))()
+    theirs = wrapped.CHOOSERS[name](pool.peer_run(12, {}))()
     assert pick(name, pool.state(), 12) == list(theirs)
 
 
 def test_coreset_picks_as_small_text(pool):
-    theirs = QUERIES["small-text"]["coreset"](Peers(pool, 60))()
+    theirs = smalltext.CHOOSERS["coreset"](pool.peer_run(60, {}))()
     assert pick("coreset", pool.state(), 60) == list(theirs)
 
 
 def test_each_probcover_pick_is_among_the_peers_best(pool):
-    peers = Peers(pool, 1)  # it breaks ties at random, so follow our picks one by one
+    run = pool.peer_run(1, {})  # it breaks ties at random, so follow our picks one by one
     for row in pick("probcover", pool.state(), 10, radius=0.95):
-        _, utilities = peers.activeml(activeml.ProbCover, deltas=[0.95])(return_utilities=True)
+        _, utilities = wrapped.query(run, activeml.ProbCover, deltas=[0.95])(return_utilities=True)
         assert row == np.nanargmax(utilities[0]) and utilities[0, row] > 1
-        peers.y[row] = 0
+        run.known = np.append(run.known, row)
 
 
 def test_typiclust_picks_from_the_same_clusters():
     pool = clustered(labelled=4)
     state = pool.state()
-    membership = kmeans(state.geometry, 12, np.random.default_rng(0)).membership.numpy()
+    membership = kmeans(state.geometry, 12, np.random.default_rng(0)).membership
 
     class Ours:
         def __init__(self, n_clusters):
@@ -95,7 +86,7 @@ def test_typiclust_picks_from_the_same_clusters():
         def fit_predict(self, X):
             return membership
 
-    theirs = Peers(pool, 8).activeml(activeml.TypiClust, cluster_algo=Ours, k=5)()
+    theirs = wrapped.query(pool.peer_run(8, {}), activeml.TypiClust, cluster_algo=Ours, k=5)()
     ours = pick("typiclust", state, 8, neighbours=5)
     sizes = np.bincount(membership)[membership]
     assert sizes[ours].tolist() == sizes[theirs].tolist()
@@ -146,9 +137,9 @@ def test_disagreement_scores(pool):
     state, rng = pool.state(), partial(np.random.default_rng, 0)
 
     def theirs(kind, opinions, **settings):
-        members = [Lookup(state.vectors, own) for own in opinions]
-        query = Peers(pool, 1).activeml(
-            kind, {"ensemble": members, "fit_ensemble": False}, **settings
+        members = [lookup(state.vectors, own) for own in opinions]
+        query = wrapped.query(
+            pool.peer_run(1, {}), kind, {"ensemble": members, "fit_ensemble": False}, **settings
         )
         return pytest.approx(utilities(query, state), abs=1e-4)
 
@@ -162,12 +153,8 @@ def test_disagreement_scores(pool):
 
 
 def test_discriminative_picks():
-    from sklearn.linear_model import LogisticRegression
-
     pool = clustered(rows=80)
-    peers, variance = Peers(pool, 6), float(pool.vectors.var(0, correction=0).sum())
-    discriminator = peers.wrapped(LogisticRegression(C=1 / variance, tol=1e-8), 2)
-    theirs = peers.activeml(activeml.DiscriminativeAL, {"discriminator": discriminator})()
+    theirs = wrapped.discriminative(pool.peer_run(6, {"c": 1}), tol=1e-8)()
     assert pick("discriminative", pool.state(), 6) == list(theirs)
 
 

@@ -7,14 +7,17 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
+from sklearn.cluster import KMeans
 from strategy_states import clustered, given, make, pick
 
 from labelcurve import InputError
 from labelcurve.engine import geometry
+from labelcurve.engine.reductions import column_max, column_top, highest
+from labelcurve.engine.task import Labels
 from labelcurve.strategies import STRATEGIES
 from labelcurve.strategies.candidates import draw
-from labelcurve.strategies.clustering import closest, cluster_means, kmeans, kmeans_plus_plus
-from labelcurve.strategies.coverage import greedy_coverage
+from labelcurve.strategies.clustering import kmeans, kmeans_plus_plus
+from labelcurve.strategies.coverage import Coverage
 from labelcurve.strategies.multilabel import MultiLabelStrategy
 
 NAMES = list(STRATEGIES.built_in)
@@ -22,16 +25,16 @@ SAMPLING = [name for name in NAMES if hasattr(make(name), "max_rows")]
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_lazy_coverage_is_plain_greedy_with_ties_by_id(seed):
+def test_updated_coverage_is_plain_greedy_with_ties_by_id(seed):
     rng = np.random.default_rng(seed)
     kernel, (weights, covered, preference) = (
         torch.tensor(rng.integers(0, 4, shape)).float() for shape in ((60, 60), (3, 60))
     )
     kernel *= torch.tensor(rng.random((60, 60)) < 0.1)
-    candidates = draw(torch.arange(60), 45, rng)
-    picks = greedy_coverage(lambda ids: kernel[ids], weights, covered, candidates, 40, preference)
+    kernel, candidates = kernel.maximum(kernel.T), draw(torch.arange(60), 45, rng)
+    picks = Coverage(lambda ids: kernel[ids], covered, weights).pick(candidates, 40, preference)
     left = candidates.tolist()
-    for row in picks.tolist():
+    for row in picks:
         gains = preference * ((kernel - covered).relu() @ weights)
         assert row == left.pop(int(gains[left].argmax()))
         covered = torch.maximum(covered, kernel[row])
@@ -60,14 +63,35 @@ def test_rejection_sampling_gives_the_kmeans_plus_plus_distribution():
     assert stats.chisquare(counts[chances > 0], 1_500 * chances[chances > 0]).pvalue > 0.01
 
 
+@pytest.mark.parametrize("keeps_gram", [False, True])
 @pytest.mark.parametrize("seed", range(5))
-def test_kmeans_is_plain_lloyd(seed):
-    space, rng = clustered().state().geometry, np.random.default_rng(seed)
-    centres = space.vectors[kmeans_plus_plus(space, int(rng.integers(150)), 9, rng)]
-    for _ in range(10):
-        centres = cluster_means(space.vectors, closest(space.vectors, centres)[1], 9)[0]
-    found = kmeans(space, 9, np.random.default_rng(seed))
-    assert torch.equal(found.membership, torch.cdist(space.vectors, centres).argmin(1))
+def test_kmeans_is_scikit_learns_lloyd(seed, keeps_gram):
+    vectors, among = clustered(dimensions=200).vectors, np.arange(seed, 150)
+    space, rng = geometry.Geometry(vectors, keeps_gram=keeps_gram), np.random.default_rng(seed)
+    seeds = kmeans_plus_plus(space, int(among[rng.integers(len(among))]), 9, rng, among)
+    expected = KMeans(9, init=vectors[seeds], max_iter=10, tol=0).fit_predict(vectors[among])
+    assert np.array_equal(kmeans(space, 9, np.random.default_rng(seed), among).membership, expected)
+
+
+@pytest.mark.parametrize("name", ["maxherding", "probcover", "contrastive", "coreset"])
+def test_what_is_kept_from_round_to_round_changes_no_pick(name):
+    pool, memo, sizes = clustered(labelled=150), {}, [24]
+    ids = torch.arange(24)
+    for _ in range(5):
+        state = replace(pool, labels=Labels(ids, pool.labels.targets[ids])).state()
+        picks = pick(name, replace(state, memo=memo, batch_sizes=sizes), 7)
+        assert memo and picks == pick(name, state, 7)
+        ids, sizes = torch.cat([ids, torch.tensor(picks)]), [*sizes, 7]
+
+
+@pytest.mark.parametrize("count", [1, 5, 40])
+def test_quick_reductions_agree_with_a_stable_sort(count):
+    table = torch.randint(30, (50, 200), generator=torch.Generator().manual_seed(0)).float()
+    values, rows = table.sort(dim=0, descending=True, stable=True)
+    found, places = column_top(table.clone(), count)
+    assert torch.equal(found, values[:count]) and torch.equal(table.gather(0, places), found)
+    assert torch.equal(column_max(table)[1], rows[0])
+    assert torch.equal(highest(table[:, 0], count), rows[:count, 0])
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -75,8 +99,10 @@ def test_the_block_size_does_not_change_picks(name, monkeypatch):
     pool = clustered(multilabel=isinstance(make(name), MultiLabelStrategy))
     whole = pick(name, pool.state(), 8)
     monkeypatch.setattr(geometry, "BLOCK_ELEMENTS", 500)
-    monkeypatch.setattr(geometry, "MAX_GRAM_ROWS", 0)
+    monkeypatch.setitem(geometry.PRODUCT_COLUMNS, "cpu", 16)
     assert pick(name, pool.state(), 8) == whole
+    without_gram, _ = (state := pool.state()).within(state.unlabelled)
+    assert pick(name, without_gram, 8) == whole
 
 
 @pytest.mark.parametrize("name", SAMPLING)

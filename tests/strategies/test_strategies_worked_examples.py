@@ -10,6 +10,7 @@ from scipy import integrate, stats
 from sklearn.cluster import AgglomerativeClustering
 from strategy_states import clustered, given, make, on_circle, pick, scores
 
+from labelcurve.engine.geometry import Geometry
 from labelcurve.strategies.badge import GradientGeometry
 from labelcurve.strategies.calibration import best_temperature, held_out_temperature
 from labelcurve.strategies.disagreement import mutual_information
@@ -72,9 +73,9 @@ def test_power_draws_in_proportion_to_a_power_of_the_score(beta, expected):
 
 def test_probcover_radius_is_the_largest_that_keeps_enough_balls_pure():
     points = torch.tensor([0.0, 1, 2, 3, 5, 9, 10, 11, 12, 13])
-    distances, membership = (points[:, None] - points).square(), (points > 4).long()
+    space, membership = Geometry(points[:, None]), (points > 4).long()
     # The nearest row of the other cluster is 2, 2, 3, 4, 5, 6, ... away.
-    reaches = [pure_reach(distances, membership, purity) for purity in (1, 0.9, 0.8, 0.7)]
+    reaches = [pure_reach(space, membership, purity) for purity in (1, 0.9, 0.8, 0.7)]
     assert reaches == [4, 4, 9, 16]
 
 

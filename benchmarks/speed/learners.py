@@ -1,0 +1,50 @@
+"""One round of every built-in learner on one thread: a fit, and the test predictions."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.shipped import load_sweep
+from labelcurve.engine.configuration import Configuration
+from labelcurve.engine.devices import default_device, use_threads
+from labelcurve.engine.errors import InputError
+from labelcurve.engine.learners import LEARNERS
+from labelcurve.engine.local import local_materials, run_locally
+
+# Short segments; longer multi-label sentences; many classes in a larger pool.
+DATA = ("oposum/tv", "mams", "banking77")
+LABELS = 200
+
+
+def measure(data: Sequence[str] = DATA, names: Sequence[str] = ()) -> list[dict[str, Any]]:
+    """The first round also pays for what later rounds and seeds share, such as word vectors."""
+    rows = []
+    for name in names or LEARNERS.built_in:
+        row: dict[str, Any] = {"learner": name}
+        for source in data:
+            try:
+                first, later = _seconds(_configuration(name, source))
+            except InputError:  # such as a single-label learner on a multi-label task
+                continue
+            row |= {f"{source}, first": first, f"{source}, later": later}
+        rows.append(row)
+    return rows
+
+
+def _configuration(learner: str, source: str) -> Configuration:
+    dataset = {"name": source, "seed_words": {"from": "labels"}, "related": [{"name": "demo"}]}
+    grid = {"datasets": [dataset], "learners": learner, "strategies": "random", "all_labels": False}
+    return Planner(load_sweep(grid)).configurations()[0]
+
+
+def _seconds(configuration: Configuration) -> list[float]:
+    materials = local_materials(configuration)
+    use_threads(1)
+    world, job, times = materials.on(default_device()), configuration.job(), []
+    for seed in range(2):
+        started = time.perf_counter()
+        run_locally(world, replace(job, schedule=[LABELS], seeds=[seed]))
+        times.append(time.perf_counter() - started)
+    return times

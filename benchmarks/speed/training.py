@@ -1,0 +1,114 @@
+"""One round of `lstm` and `finetune`, against a plain torch loop of the same model and epochs.
+
+A round is a fit and the test predictions. Both sides use all cores, or the GPU.
+"""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from statistics import fmean, stdev
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import AutoModel, AutoTokenizer
+
+from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.shipped import load_sweep
+from labelcurve.benchmarks.speed.peers import torch_loops
+from labelcurve.engine.devices import has_fast_bfloat16, use_threads
+from labelcurve.engine.learner import decide
+from labelcurve.engine.local import local_world, run_locally
+from labelcurve.engine.metrics import micro_macro_f1
+from labelcurve.engine.task import Rows
+from labelcurve.engine.world import World
+
+# Learner, epochs, data, labels, seeds.
+CASES = (
+    ("lstm", 10, "oposum/tv", 400, 20),
+    ("lstm", 10, "mams", 400, 10),
+    ("finetune", 4, "oposum/tv", 200, 5),
+    ("finetune", 4, "mams", 200, 3),
+)
+
+
+def measure(cases: Sequence[tuple[str, int, str, int, int]] = CASES) -> list[dict[str, Any]]:
+    use_threads(os.cpu_count() or 1)
+    return [_race(*case) for case in cases]
+
+
+def _race(learner: str, epochs: int, data: str, labels: int, seeds: int) -> dict[str, Any]:
+    grid = {"datasets": data, "learners": {"name": learner, "epochs": epochs}, "seeds": seeds}
+    sizes = {"strategies": "random", "batch_size": labels, "budget": labels, "all_labels": False}
+    [configuration] = Planner(load_sweep(grid | sizes)).configurations()
+    world, job = local_world(configuration), configuration.job()
+    plain = (_plain_lstm if learner == "lstm" else _plain_finetune)(world, vars(job.learner))
+    run_locally(world, replace(job, schedule=[16], seeds=[0]))  # both sides warm up
+    plain(torch.arange(16))
+    ours, theirs, gaps = [], [], []
+    for seed in job.seeds:
+        started = time.perf_counter()
+        [found] = run_locally(world, job.only([seed]))[seed]
+        ours.append(time.perf_counter() - started)
+        torch.manual_seed(seed)
+        started = time.perf_counter()
+        answers = decide(plain(torch.tensor(found.picks)), multilabel=world.task.multilabel).cpu()
+        theirs.append(time.perf_counter() - started)
+        their_f1 = float(micro_macro_f1(answers.numpy(), world.test_targets)[0])
+        gaps.append(100 * (found.micro_f1 - their_f1))
+    return {
+        "learner": learner,
+        "data": data,
+        "labels": labels,
+        "seconds": fmean(ours),
+        "plain loop": fmean(theirs),
+        "ratio": sum(theirs) / sum(ours),
+        "F1 gap": fmean(gaps),
+        "standard error": stdev(gaps) / len(gaps) ** 0.5,
+    }
+
+
+def _plain_lstm(world: World, settings: dict[str, Any]) -> Callable[[Tensor], Tensor]:
+    """Its token vectors are ready: in single precision, scaled, and on the device."""
+
+    def tokens(rows: Rows) -> list[Tensor]:
+        assert rows.tokens is not None
+        values = rows.tokens.values.to(world.task.device, torch.float32)
+        spans = zip(rows.tokens.starts.tolist(), rows.tokens.lengths.tolist(), strict=True)
+        return [values[start : start + length] for start, length in spans]
+
+    pool, test = tokens(world.task.pool), tokens(world.test)
+    variances, centre = torch.var_mean(torch.cat(pool), dim=0)
+    pool, test = (
+        [(own - centre) / variances.mean().sqrt() for own in part] for part in (pool, test)
+    )
+    build = partial(torch_loops.Lstm, len(centre), len(world.task.classes), settings)
+    return partial(_train, world, build, pool, test, settings, bfloat16=False)
+
+
+def _plain_finetune(world: World, settings: dict[str, Any]) -> Callable[[Tensor], Tensor]:
+    task = world.task
+    assert task.encoder is not None
+    encoder = AutoModel.from_pretrained(task.encoder.folder).to(task.device)
+    tokenizer = AutoTokenizer.from_pretrained(task.encoder.folder)
+    build = partial(torch_loops.Finetune, encoder, tokenizer, len(task.classes), settings)
+    inputs = (task.pool.texts, world.test.texts)
+    return partial(_train, world, build, *inputs, settings, bfloat16=has_fast_bfloat16(task.device))
+
+
+def _train(
+    world: World,
+    build: Any,
+    pool: Sequence[Any],
+    test: Sequence[Any],
+    settings: dict[str, Any],
+    ids: Tensor,
+    *,
+    bfloat16: bool,
+) -> Tensor:
+    inputs, targets = [pool[row] for row in ids.tolist()], world.pool_targets[ids].float()
+    return torch_loops.train_and_predict(
+        build, inputs, targets, test, settings, multilabel=world.task.multilabel, bfloat16=bfloat16
+    )
