@@ -8,11 +8,11 @@ from pathlib import Path
 import pyarrow as pa
 import torch
 
-from labelcurve.engine.configuration import Configuration
-from labelcurve.engine.estimate import core_seconds_a_run, estimate_encoding, peak_bytes
-from labelcurve.engine.ledger import Ledger
 from labelcurve.engine.progress import Progress
-from labelcurve.engine.store import Store
+from labelcurve.engine.storage.store import Store
+from labelcurve.engine.sweeps.configuration import Configuration
+from labelcurve.engine.sweeps.estimate import core_seconds_a_run, estimate_encoding, peak_bytes
+from labelcurve.engine.sweeps.ledger import Ledger
 
 START_SECONDS = 12.0  # Ray, and each worker's imports
 

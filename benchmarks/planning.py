@@ -6,20 +6,20 @@ from itertools import product
 from typing import Any
 
 from labelcurve.benchmarks import catalogue
-from labelcurve.engine.components import Component, Registry
-from labelcurve.engine.configuration import Configuration, make_schedule
 from labelcurve.engine.data.dataset import Dataset
+from labelcurve.engine.data.imbalance import skew_pool
 from labelcurve.engine.data.language import default_encoder
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.data.splits import pool_folds
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.encoding.recipe import read_recipe
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.imbalance import skew_pool
 from labelcurve.engine.learners import LEARNERS
-from labelcurve.engine.results import ALL_LABELS, NO_STRATEGY
-from labelcurve.engine.suitability import check_suitability
-from labelcurve.engine.sweep import EncoderSpec, Grid, Sweep
+from labelcurve.engine.registry.components import Component, Registry
+from labelcurve.engine.storage.results import ALL_LABELS, NO_STRATEGY
+from labelcurve.engine.sweeps.configuration import Configuration, make_schedule
+from labelcurve.engine.sweeps.schema import EncoderSpec, Grid, Sweep
+from labelcurve.engine.sweeps.suitability import check_suitability
 from labelcurve.strategies import STRATEGIES
 
 MAX_RUNS = 1_000_000
@@ -145,7 +145,7 @@ class Planner:
     def _with_related(self, dataset: Dataset, spec: DatasetSpec) -> Dataset:
         related = [other for listed in spec.related for other in self._read(listed)]
         if others := [other for other in related if other.name != dataset.name]:
-            from labelcurve.engine.seeds.pools import with_related
+            from labelcurve.engine.data.pools import with_related
 
             return with_related(dataset, others)
         return dataset
@@ -153,11 +153,13 @@ class Planner:
     def _with_prior_knowledge(self, dataset: Dataset, spec: DatasetSpec) -> Dataset:
         """After the folds are made, so that no seed word comes from a held-out label."""
         if self.sweep.cross_validate and dataset.background:
-            from labelcurve.engine.seeds.pools import without_test_text
+            from labelcurve.engine.data.pools import without_test_text
 
             dataset = without_test_text(dataset)
         if spec.seed_words is not None:
-            from labelcurve.engine.seeds.attachment import with_seed_words  # slow to import
+            from labelcurve.engine.learners.seeds.attachment import (
+                with_seed_words,  # slow to import
+            )
 
             dataset = with_seed_words(dataset, spec, self.sweep.folder)
         return dataset

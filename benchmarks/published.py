@@ -5,7 +5,7 @@ from statistics import fmean
 
 from labelcurve.benchmarks.statistics.standings import Standing, Standings
 from labelcurve.benchmarks.statistics.summary import Summary
-from labelcurve.engine.seeds.specs import NO_EXTRA_TEXT, POOL_NOTE
+from labelcurve.engine.data.long_forms import NO_EXTRA_TEXT, POOL_NOTE
 
 
 def comparison_rows(summary: Summary) -> list[dict[str, str]]:

@@ -8,15 +8,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from labelcurve.benchmarks.planning import Planner
-from labelcurve.engine.configuration import Configuration
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import atomic_write
-from labelcurve.engine.ledger import Ledger
-from labelcurve.engine.manifest import Manifest, describe_environment, save_dataset
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.runner.session import Session
-from labelcurve.engine.store import NewerFormatError, Store
-from labelcurve.engine.sweep import Sweep
+from labelcurve.engine.storage.manifest import Manifest, describe_environment, save_dataset
+from labelcurve.engine.storage.store import NewerFormatError, Store
+from labelcurve.engine.sweeps.configuration import Configuration
+from labelcurve.engine.sweeps.ledger import Ledger
+from labelcurve.engine.sweeps.schema import Sweep
 
 
 @contextmanager

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from labelcurve.engine.data.settings_file import read_settings, validate
 from labelcurve.engine.errors import InputError, unknown
-from labelcurve.engine.settings_file import read_settings, validate
-from labelcurve.engine.sweep import Sweep
+from labelcurve.engine.sweeps.schema import Sweep
 
 SweepLike = Sweep | Mapping[str, Any] | str | Path
 FOLDER = Path(__file__).parent / "sweeps"

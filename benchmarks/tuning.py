@@ -13,17 +13,17 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 
 from labelcurve.benchmarks.planning import Planner
-from labelcurve.engine.configuration import Configuration
 from labelcurve.engine.data.dataset import Dataset
+from labelcurve.engine.data.pools import without_test_text
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.data.splits import hide_test_text
 from labelcurve.engine.errors import InputError, RunError
 from labelcurve.engine.files import announce, atomic_write, content_key
 from labelcurve.engine.progress import Progress
+from labelcurve.engine.registry.search_space import Place, distribution, filled_in, find_ranges
 from labelcurve.engine.runner.session import Session
-from labelcurve.engine.search_space import Place, distribution, filled_in, find_ranges
-from labelcurve.engine.seeds.pools import without_test_text
-from labelcurve.engine.sweep import Sweep
+from labelcurve.engine.sweeps.configuration import Configuration
+from labelcurve.engine.sweeps.schema import Sweep
 
 DEFAULT_FOLDS = 3
 TUNED = "tuned "

@@ -15,7 +15,7 @@ MAX_GRAM_ROWS = 4_096
 PRODUCT_COLUMNS = {"cpu": 512, "cuda": 1 << 30}
 # Reading a kept inner product takes as long as this many multiply-adds in a matrix product.
 READING_COST = 12
-MAX_SPREAD_ROWS = 4_096
+MAX_SPREAD_ROWS = 8_192
 # Half of a symmetric table is computed, in bands of at most this many rows.
 BAND_ROWS = 384
 

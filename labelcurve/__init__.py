@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from labelcurve.engine.strategy import ScoreStrategy as ScoreStrategy
     from labelcurve.engine.strategy import State as State
     from labelcurve.engine.strategy import Strategy as Strategy
-    from labelcurve.engine.sweep import Sweep as Sweep
+    from labelcurve.engine.sweeps.schema import Sweep as Sweep
     from labelcurve.labelling.model import Model as Model
     from labelcurve.labelling.model import load_model as load_model
     from labelcurve.labelling.prediction import predict as predict
@@ -39,7 +39,7 @@ _HOMES = {
     "engine.learner": ("Learner",),
     "engine.progress": ("Progress",),
     "engine.strategy": ("ScoreStrategy", "State", "Strategy"),
-    "engine.sweep": ("Sweep",),
+    "engine.sweeps.schema": ("Sweep",),
     "seed_advice": ("advise_seeds",),
     "labelling.model": ("Model", "load_model"),
     "labelling.prediction": ("predict",),

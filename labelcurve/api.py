@@ -102,7 +102,7 @@ def report(
 ) -> Outcome:
     """Write the tables and the report again from the runs that have finished so far."""
     from labelcurve.benchmarks.report import write_report
-    from labelcurve.engine.collection import load_results, write_tables
+    from labelcurve.engine.storage.collection import load_results, write_tables
 
     with results_folder(folder) as local:
         results = load_results(local)
@@ -127,17 +127,17 @@ def embed(
     progress: Progress | None = None,
 ) -> pa.Table:
     """Embed a file's texts, or the texts given. Columns: row, text, vector, truncated."""
-    from labelcurve.engine.data.columns import read_texts
-    from labelcurve.engine.embedding import (
+    from labelcurve.embedding import (
         embed_table,
         numbered,
         refuse_to_replace,
         write_embeddings,
     )
+    from labelcurve.engine.data.columns import read_texts
+    from labelcurve.engine.data.settings_file import validate
     from labelcurve.engine.encoding.model import DEFAULT_ENCODER
     from labelcurve.engine.runner.session import Session
-    from labelcurve.engine.settings_file import validate
-    from labelcurve.engine.sweep import EncoderSpec
+    from labelcurve.engine.sweeps.schema import EncoderSpec
 
     if out is not None:
         refuse_to_replace(Path(out))

@@ -11,9 +11,9 @@ from labelcurve.benchmarks.planning import Planner
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.guided.advice import harmful_words, new_words
-from labelcurve.engine.guided.learner import Guided
-from labelcurve.engine.local import local_world
+from labelcurve.engine.learners.guided.advice import harmful_words, new_words
+from labelcurve.engine.learners.guided.learner import Guided
+from labelcurve.engine.sweeps.local import local_world
 
 SCHEMA = pa.schema(
     [

@@ -1,6 +1,6 @@
 """The built-in selection strategies, one (or a close family) a file."""
 
-from labelcurve.engine.components import Registry
+from labelcurve.engine.registry.components import Registry
 from labelcurve.engine.strategy import Strategy
 
 _BUILT_IN = {

@@ -28,7 +28,6 @@ class Auto(Strategy):
     It looks at `max_rows` unlabelled rows, drawn anew each round, so a large pool costs no more.
     """
 
-    version = 2
     chooses_start = True
     needs = frozenset({"vectors"})  # and the model, once there is one
 

@@ -35,8 +35,6 @@ class Badge(Strategy):
     The gradient has the same form under per-label sigmoids, which gives the multi-label version.
     """
 
-    version = 2
-
     def select(self, state: State, k: int, rng: Generator) -> list[int]:
         residuals = state.of_probabilities(_residuals)
         space = GradientGeometry(residuals, state.feature_geometry)

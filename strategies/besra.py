@@ -33,8 +33,6 @@ class Besra(MultiLabelStrategy):
     rows. Of the candidates with the best changes, k-means picks ones that change different rows.
     """
 
-    version = 2
-
     alpha: PositiveFloat = 0.1
     # Whole, which gives the score a closed form; its alternating terms lose precision beyond 10.
     beta: Annotated[int, Field(ge=1, le=10)] = 3

@@ -19,8 +19,6 @@ from labelcurve.strategies.uncertainty import SMALLEST, entropy
 class Contrastive(ScoreStrategy):
     """Rows predicted most unlike their nearest labelled rows (CAL; Margatina et al., 2021)."""
 
-    version = 2
-
     neighbours: PositiveInt = 10
 
     def scores(self, state: State, rng: Generator) -> Tensor:

@@ -25,7 +25,6 @@ class Discriminative(Strategy):
     `steps` times a batch, each time counting the picks so far as labelled.
     """
 
-    version = 2
     needs = frozenset({"vectors"})
 
     steps: PositiveInt = 10

@@ -28,7 +28,6 @@ SAME_ROW = 1e-5
 class MaxHerding(Strategy):
     """Rows that most raise the pool's similarity to its nearest labelled row (Bae et al., 2024)."""
 
-    version = 2
     chooses_start = True
     needs = frozenset({"vectors"})
 
@@ -50,8 +49,6 @@ class UncertaintyHerding(Strategy):
     It moves from coverage to margin by itself: the radius shrinks as labelled rows get closer, and
     calibration flattens the uncertainties of a model that is still poor.
     """
-
-    version = 2
 
     calibrate: bool = True
     radius: PositiveFloat | None = None  # None: the smallest distance between labelled rows

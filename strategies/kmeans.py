@@ -17,7 +17,6 @@ from labelcurve.strategies.clustering import cluster_representatives
 class KMeans(Strategy):
     """The row nearest to each k-means centre of the unlabelled rows (Yuan et al., 2020)."""
 
-    version = 2
     chooses_start = True
     needs = frozenset({"vectors"})
 

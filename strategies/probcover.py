@@ -21,7 +21,6 @@ from labelcurve.strategies.region import Region
 class ProbCover(Strategy):
     """Rows whose balls hold the most rows that no label's ball holds yet (Yehuda et al., 2022)."""
 
-    version = 2
     chooses_start = True
     needs = frozenset({"vectors"})
 

@@ -40,8 +40,6 @@ class Subsample(Wrapper):
 class AnchorAL(Subsample):
     """Another strategy, on rows near labelled anchors of each class (Lesci and Vlachos, 2024)."""
 
-    version = 2
-
     anchors: PositiveInt = 10
     neighbours: PositiveInt = 50
 

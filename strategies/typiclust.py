@@ -22,7 +22,6 @@ class TypiClust(Strategy):
     cluster's size, so a larger cluster is sampled to `cluster_rows`.
     """
 
-    version = 3
     chooses_start = True
     needs = frozenset({"vectors"})
 

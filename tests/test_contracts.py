@@ -11,9 +11,9 @@ from labelcurve import InputError, RunError, Strategy
 from labelcurve.engine.devices import default_device
 from labelcurve.engine.learners import LEARNERS
 from labelcurve.engine.learners.linear import Linear
-from labelcurve.engine.synthetic import made_up_materials, made_up_table, mixed_labels
 from labelcurve.strategies import STRATEGIES
 from labelcurve.testing import LearnerContract, StrategyContract
+from labelcurve.testing.synthetic import made_up_materials, made_up_table, mixed_labels
 
 DEVICE = default_device().type
 

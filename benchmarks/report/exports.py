@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from labelcurve.benchmarks.report.sheets import Sheet, decision_sheets, supporting_sheets
 from labelcurve.benchmarks.statistics import Summary
+from labelcurve.engine.data.formulas import guarded
 
-FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.")
 MARKDOWN_LIST_START = re.compile(r"^(\d*)([-+.)])")
 LATEX_SPECIAL = str.maketrans(
@@ -35,10 +35,7 @@ def to_csv(table: pa.Table) -> str:
     writer = csv.writer(text)
     writer.writerow(table.column_names)
     writer.writerows(
-        [
-            f"'{cell}" if isinstance(cell, str) and FORMULA_START.match(cell) else cell
-            for cell in row
-        ]
+        [guarded(cell) if isinstance(cell, str) else cell for cell in row]
         for row in map(dict.values, table.to_pylist())
     )
     return text.getvalue()

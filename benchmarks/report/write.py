@@ -11,7 +11,7 @@ from labelcurve.benchmarks.report.page import render_page
 from labelcurve.benchmarks.statistics import Summary, summarise
 from labelcurve.engine.errors import unknown
 from labelcurve.engine.files import atomic_write
-from labelcurve.engine.results import Results
+from labelcurve.engine.storage.results import Results
 
 EXPORTS = ("pdf", "csv", "md", "tex")
 

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 
 from labelcurve.engine.devices import default_device, has_fast_bfloat16
-from labelcurve.engine.manifest import describe_environment
+from labelcurve.engine.storage.manifest import describe_environment
 
 SUITES = (
     "simulation",

@@ -19,8 +19,8 @@ from threadpoolctl import threadpool_limits
 from torch.nn.functional import embedding_bag, normalize
 
 from labelcurve.engine.learner import Learner
-from labelcurve.engine.seeds.students import StudentBert
-from labelcurve.engine.seeds.teacher import Teacher
+from labelcurve.engine.learners.seeds.students import StudentBert
+from labelcurve.engine.learners.seeds.teacher import Teacher
 from labelcurve.engine.task import Labels, Rows, Task
 
 T = TypeVar("T")

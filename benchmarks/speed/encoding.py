@@ -24,7 +24,7 @@ from labelcurve.engine.encoding.cache import VectorCache, text_keys
 from labelcurve.engine.encoding.encoder import Encoder
 from labelcurve.engine.encoding.job import InProcess, fill_cache
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER, EncoderModel
-from labelcurve.engine.sweep import EncoderSpec
+from labelcurve.engine.sweeps.schema import EncoderSpec
 
 BERT_BASE = "google-bert/bert-base-uncased"
 # By device: the model, how many segments, and how many whole reviews.

@@ -14,7 +14,7 @@ import pyarrow as pa
 from labelcurve.benchmarks.speed.watching import watch
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
-from labelcurve.engine.sweep import EncoderSpec
+from labelcurve.engine.sweeps.schema import EncoderSpec
 
 ASPECTS = ("price", "battery", "sound", "comfort", "delivery", "design", "support", "durability")
 FILLER = (

@@ -7,11 +7,11 @@ from typing import Any
 
 from labelcurve.benchmarks.planning import Planner
 from labelcurve.benchmarks.shipped import load_sweep
-from labelcurve.engine.configuration import Configuration
 from labelcurve.engine.devices import default_device, use_threads
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learners import LEARNERS
-from labelcurve.engine.local import local_materials, run_locally
+from labelcurve.engine.sweeps.configuration import Configuration
+from labelcurve.engine.sweeps.local import local_materials, run_locally
 
 # Short segments; longer multi-label sentences; many classes in a larger pool.
 DATA = ("oposum/tv", "mams", "banking77")

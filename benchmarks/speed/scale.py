@@ -25,11 +25,11 @@ from labelcurve.engine.devices import use_threads
 from labelcurve.engine.encoding.encoder import SHARD_TOKENS, Encoder
 from labelcurve.engine.encoding.job import TEXTS_PER_TOKENISER_CALL, fill_cache
 from labelcurve.engine.files import cache_root
-from labelcurve.engine.local import local_world
-from labelcurve.engine.loop import simulate
 from labelcurve.engine.progress import Progress, Ranking
 from labelcurve.engine.runner.session import Request, Session
-from labelcurve.engine.sweep import Sweep
+from labelcurve.engine.simulation.loop import simulate
+from labelcurve.engine.sweeps.local import local_world
+from labelcurve.engine.sweeps.schema import Sweep
 
 DOMAINS = 6
 CLASSES, DIMENSIONS, TEST_ROWS = 10, 384, 2_000

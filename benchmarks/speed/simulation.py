@@ -25,13 +25,13 @@ from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.benchmarks.speed.peers.choosers import choosers
 from labelcurve.benchmarks.speed.peers.model import Array, Model, Problem
 from labelcurve.benchmarks.speed.peers.run import Chooser, Run
-from labelcurve.engine.configuration import Configuration
 from labelcurve.engine.devices import default_device, use_threads
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.learners.linear import Linear
-from labelcurve.engine.local import local_materials, run_locally
-from labelcurve.engine.rounds import Round
-from labelcurve.engine.world import Materials
+from labelcurve.engine.simulation.rounds import Round
+from labelcurve.engine.simulation.world import Materials
+from labelcurve.engine.sweeps.configuration import Configuration
+from labelcurve.engine.sweeps.local import local_materials, run_locally
 from labelcurve.strategies import STRATEGIES
 from labelcurve.strategies.multilabel import MultiLabelStrategy
 

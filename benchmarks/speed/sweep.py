@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 from labelcurve.benchmarks.planning import Planner
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.benchmarks.speed.watching import watch
-from labelcurve.engine.configuration import Configuration
 from labelcurve.engine.learners.linear import Linear
+from labelcurve.engine.sweeps.configuration import Configuration
 
 SCRIPT = f"{__package__}.peers.sweep_script"
 

@@ -20,10 +20,10 @@ from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.benchmarks.speed.peers import torch_loops
 from labelcurve.engine.devices import has_fast_bfloat16, use_threads
 from labelcurve.engine.learner import decide
-from labelcurve.engine.local import local_world, run_locally
 from labelcurve.engine.metrics import micro_macro_f1
+from labelcurve.engine.simulation.world import World
+from labelcurve.engine.sweeps.local import local_world, run_locally
 from labelcurve.engine.task import Rows
-from labelcurve.engine.world import World
 
 # Learner, epochs, data, labels, seeds.
 CASES = (

@@ -11,7 +11,7 @@ from labelcurve.benchmarks.statistics.arms import Arm
 from labelcurve.benchmarks.statistics.inference import MAX_SEEDS_READ, Integers, Sample, shared
 from labelcurve.benchmarks.statistics.reviews import ReviewResampler
 from labelcurve.engine.metrics import Marks, Scores
-from labelcurve.engine.results import ARM_KEYS, Results
+from labelcurve.engine.storage.results import ARM_KEYS, Results
 
 STOP_PREFIX = "stop_"
 STOP_F1_PREFIX = "f1_at_stop_"

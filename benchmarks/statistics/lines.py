@@ -8,7 +8,7 @@ import numpy as np
 from labelcurve.benchmarks.statistics.arms import NO_STRATEGY, Arm, display_names
 from labelcurve.benchmarks.statistics.standings import Lines
 from labelcurve.engine.metrics import best_constant_answer, micro_macro_f1
-from labelcurve.engine.results import Results
+from labelcurve.engine.storage.results import Results
 
 
 def lines_by_dataset(results: Results) -> dict[str, Lines]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from labelcurve.benchmarks.statistics.inference import MAX_SEEDS_READ
 from labelcurve.benchmarks.statistics.phrases import counted, listed
 from labelcurve.benchmarks.statistics.standings import Standings
-from labelcurve.engine.results import Results
+from labelcurve.engine.storage.results import Results
 
 
 def write_notes(

@@ -8,7 +8,7 @@ import numpy as np
 
 from labelcurve.benchmarks.statistics.inference import DRAWS, RANDOM_SEED, Integers, Shifts
 from labelcurve.engine.metrics import Marks, Scores, f1
-from labelcurve.engine.results import AnswerKey
+from labelcurve.engine.storage.results import AnswerKey
 
 # More reviews than this are dealt into this many bundles, which bounds time and memory.
 MAX_BUNDLES = 1000

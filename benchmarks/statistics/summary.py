@@ -18,7 +18,7 @@ from labelcurve.benchmarks.statistics.reviews import ReviewResampler, other_gold
 from labelcurve.benchmarks.statistics.standings import Standings, mean_ranks, rank_arms
 from labelcurve.benchmarks.statistics.verdict import write_verdict
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.results import AnswerKey, Results
+from labelcurve.engine.storage.results import AnswerKey, Results
 
 FORMAT_VERSION = 1
 

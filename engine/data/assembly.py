@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from labelcurve.engine.data.dataset import SCHEMA, Dataset
 from labelcurve.engine.data.labels import Labelling, interpret_labels
+from labelcurve.engine.data.long_forms import PoolSpec
 from labelcurve.engine.data.records import Records, fold
 from labelcurve.engine.data.repeats import find_repeats
 from labelcurve.engine.data.sources import read_parts
@@ -17,7 +18,6 @@ from labelcurve.engine.data.spec import DatasetSpec, Part
 from labelcurve.engine.data.splits import assign_sides, hide_test_text, hold_out
 from labelcurve.engine.data.vectors import Vectors, read_vectors
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.seeds.specs import PoolSpec
 
 MAX_EXAMPLES = 5
 
@@ -38,7 +38,7 @@ def build_dataset(spec: DatasetSpec, base: Path) -> Dataset:
         )
         dataset = replace(dataset, notes=(*dataset.notes, note))
     if isinstance(spec.unlabelled, PoolSpec):
-        from labelcurve.engine.seeds.pools import with_pool  # most data sets need none of it
+        from labelcurve.engine.data.pools import with_pool  # most data sets need none of it
 
         dataset = with_pool(dataset, spec.unlabelled, base)
     return replace(dataset, notes=(*dataset.notes, *_comparison_notes(dataset)))

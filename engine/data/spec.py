@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from labelcurve.engine.seeds.specs import PoolSpec, SeedsFromLabels
+from labelcurve.engine.data.long_forms import PoolSpec, SeedsFromLabels
 
 Part = Literal["train", "test", "validation", "unlabelled"]
 PARTS: tuple[Part, ...] = ("train", "test", "validation", "unlabelled")
@@ -106,7 +106,7 @@ class DatasetSpec(BaseModel):
     @field_validator("language")
     @classmethod
     def _has_a_stemmer(cls, language: str) -> str:
-        from labelcurve.engine.seeds.words import stem  # slow to import, and seldom needed
+        from labelcurve.engine.data.words import stem  # slow to import, and seldom needed
 
         stem([], language.casefold())
         return language.casefold()

@@ -1,12 +1,24 @@
-"""The built-in learners, one a file."""
+"""The built-in learners: `linear` here, and a package for each other family."""
 
-from labelcurve.engine import guided, neural, seeds
-from labelcurve.engine.components import Registry
+from typing import Any
+
 from labelcurve.engine.learner import Learner
+from labelcurve.engine.learners import guided, neural, seeds
+from labelcurve.engine.registry.components import Registry
+
+
+def _from_scikit_learn(found: Any) -> Learner | None:
+    if not hasattr(found, "get_params"):
+        return None
+    from labelcurve.engine.learners.scikit import ScikitLearner  # slow to import
+
+    return ScikitLearner(found)
+
 
 LEARNERS = Registry(
     "learner",
     "labelcurve.learners",
     Learner,  # type: ignore[type-abstract]
     {"linear": f"{__name__}.linear:Linear", **neural.LEARNERS, **seeds.LEARNERS, **guided.LEARNERS},
+    adapter=_from_scikit_learn,
 )

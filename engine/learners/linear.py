@@ -26,7 +26,6 @@ LARGE_POOL = 20_000
 class Linear(Learner):
     """Softmax or per-label sigmoid regression, with scikit-learn's objective and meaning of `c`."""
 
-    version = 2
     gpu_share = 0.25
 
     c: PositiveFloat = 20.0

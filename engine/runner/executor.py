@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from labelcurve.engine.configuration import Configuration
-from labelcurve.engine.ledger import Ledger
-from labelcurve.engine.rounds import Failure
 from labelcurve.engine.runner.experiment import run_trials
 from labelcurve.engine.runner.session import Request
 from labelcurve.engine.runner.supplies import Supplies
 from labelcurve.engine.runner.trial import Assignment, Delivery
+from labelcurve.engine.simulation.rounds import Failure
+from labelcurve.engine.sweeps.configuration import Configuration
+from labelcurve.engine.sweeps.ledger import Ledger
 
 MAX_ATTEMPTS = 3
 # Enough trials for an even finish, and few enough that starting them costs little.

@@ -12,7 +12,7 @@ from unittest import mock
 import ray
 from ray import tune
 
-from labelcurve.engine import plugins
+from labelcurve.engine.registry import plugins
 from labelcurve.engine.runner.session import Request
 from labelcurve.engine.runner.trial import Assignment, Delivery, SimulationTrial
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import ray
 
-from labelcurve.engine.configuration import Configuration
-from labelcurve.engine.loop import Job
-from labelcurve.engine.preparation import Gatherer, Order, embed_all
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.runner.encoders import encoder_actors
 from labelcurve.engine.runner.session import Request, Session
 from labelcurve.engine.runner.shipping import ShippedModel
 from labelcurve.engine.runner.trial import Assignment, SharedMaterials
-from labelcurve.engine.sweep import Sweep
+from labelcurve.engine.simulation.loop import Job
+from labelcurve.engine.sweeps.configuration import Configuration
+from labelcurve.engine.sweeps.preparation import Gatherer, Order, embed_all
+from labelcurve.engine.sweeps.schema import Sweep
 
 
 class Supplies:

@@ -14,12 +14,12 @@ import ray
 from ray import tune
 
 from labelcurve.engine.devices import default_device, use_threads
-from labelcurve.engine.loop import Job, simulate
-from labelcurve.engine.rounds import Failure, Round
 from labelcurve.engine.runner.session import Request
 from labelcurve.engine.runner.shipping import ShippedModel
-from labelcurve.engine.store import rounds_table
-from labelcurve.engine.world import World
+from labelcurve.engine.simulation.loop import Job, simulate
+from labelcurve.engine.simulation.rounds import Failure, Round
+from labelcurve.engine.simulation.world import World
+from labelcurve.engine.storage.store import rounds_table
 
 # A trial reports this often, which bounds both the cost of reporting and the work lost in a crash.
 REPORT_SECONDS = 2.0

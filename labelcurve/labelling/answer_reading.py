@@ -13,6 +13,7 @@ from labelcurve.engine.data.column_choice import (
     text_column,
 )
 from labelcurve.engine.data.decoding import UnclearEncoding
+from labelcurve.engine.data.formulas import unguarded
 from labelcurve.engine.data.grid import LABEL_NAMES, Cell, Grid, header_key
 from labelcurve.engine.data.label_studio import SKIPPED
 from labelcurve.engine.data.records import Records, tidy
@@ -27,7 +28,6 @@ from labelcurve.labelling.ids import parse_id, text_key
 from labelcurve.labelling.project import EXPORT, Answer, Project
 from labelcurve.labelling.sentiment import read_sentiment
 from labelcurve.labelling.sheet_writing import GUIDE_TAB
-from labelcurve.labelling.table_writing import unguarded
 
 MAX_PROBLEMS_SHOWN = 10
 ROWS_SEARCHED = 100_000

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from labelcurve.engine.data.dataset import SCHEMA
 from labelcurve.engine.data.grid import Grid
 from labelcurve.engine.data.records import Records
+from labelcurve.engine.data.segments import cut
 from labelcurve.engine.data.sources import read_source
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.seeds.segments import cut
 from labelcurve.labelling.ids import Keys, as_key, as_numbers, text_key
 from labelcurve.labelling.project import Settings
 

@@ -6,10 +6,10 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from labelcurve.engine.data.labels import interpret_labels, label_key
+from labelcurve.engine.data.settings_file import validate
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.errors import InputError, unknown
 from labelcurve.engine.progress import Progress
-from labelcurve.engine.settings_file import validate
 from labelcurve.labelling.answer_reading import AnswerReader, columns_of_labels
 from labelcurve.labelling.aspects import SKIP_WORDS, Aspects, listed_names
 from labelcurve.labelling.corpus import Corpus, places
@@ -145,7 +145,7 @@ def _classes_in_export(corpus: Corpus, progress: Progress) -> list[str]:
 
 
 def _add_seed_words(aspects: Aspects, path: Path) -> None:
-    from labelcurve.engine.seeds.seed_file import aspects_named_in, read_seed_file
+    from labelcurve.engine.learners.seeds.seed_file import aspects_named_in, read_seed_file
 
     if not aspects.root:
         aspects.add(aspects_named_in(path))

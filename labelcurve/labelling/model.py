@@ -13,11 +13,11 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from labelcurve.embedding import numbered
 from labelcurve.engine.data.decoding import reading
 from labelcurve.engine.data.labels import NO_ASPECT
 from labelcurve.engine.data.records import tidy
 from labelcurve.engine.devices import default_device
-from labelcurve.engine.embedding import numbered
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import file_digest
 from labelcurve.engine.learner import decide

@@ -11,9 +11,9 @@ from filelock import FileLock
 from pydantic import BaseModel, Field, PrivateAttr
 
 from labelcurve.engine.data.decoding import reading
+from labelcurve.engine.data.settings_file import validate
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import atomic_write, cache_root, content_key
-from labelcurve.engine.settings_file import validate
 from labelcurve.labelling.aspects import Aspects
 
 FORMAT_VERSION = 1

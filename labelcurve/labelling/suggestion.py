@@ -11,7 +11,7 @@ import torch
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.randomness import stream
-from labelcurve.engine.selection import choose_batch
+from labelcurve.engine.simulation.selection import choose_batch
 from labelcurve.engine.strategy import State
 from labelcurve.labelling.answer_reading import read_tabs
 from labelcurve.labelling.audit import Estimate

@@ -9,23 +9,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from labelcurve.engine.data.formulas import guarded
 from labelcurve.engine.data.grid import as_text
 from labelcurve.engine.errors import InputError
 
-FORMULA = r"'*[=+\-@\t\r]"  # with apostrophes too, so that guarding can always be undone
 PLAIN_NUMBER = re.compile(r"0|-?[1-9]\d{0,10}(\.\d{0,3}[1-9])?")  # Excel shows these as typed
 SIGNED_NUMBER = re.compile(r"[+-][\d.,]+([eE][+-]?\d+)?")
 EXCEL_CELL_CHARACTERS, EXCEL_ROWS = 32_767, 1_048_575
 ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl")
-
-
-def guarded(text: str) -> str:
-    """For a CSV cell that a spreadsheet would otherwise compute."""
-    return f"'{text}" if re.match(FORMULA, text) else text
-
-
-def unguarded(text: str) -> str:
-    return text[1:] if re.match(f"'{FORMULA}", text) else text
 
 
 def write_table(table: pa.Table, path: Path, ending: str, delimiter: str) -> None:

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from labelcurve.engine.components import Component, Registry
 from labelcurve.engine.data.labels import NO_ASPECT
 from labelcurve.engine.errors import InputError, unknown
 from labelcurve.engine.learner import Learner, decide
@@ -18,6 +17,7 @@ from labelcurve.engine.learners import LEARNERS
 from labelcurve.engine.metrics import Marks
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.randomness import stream
+from labelcurve.engine.registry.components import Component, Registry
 from labelcurve.engine.task import Labels, Task
 from labelcurve.labelling.audit import MIN_AUDIT_ROWS, Estimate, estimate
 from labelcurve.labelling.consensus import agree, disagreement_notes

@@ -22,7 +22,7 @@ from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.encoding.recipe import POOLING_FLAGS
 from labelcurve.engine.encoding.shards import plan_shards
 from labelcurve.engine.encoding.tokenising import tokenise
-from labelcurve.engine.sweep import EncoderSpec
+from labelcurve.engine.sweeps.schema import EncoderSpec
 
 TEXTS = [
     "Great sound.",

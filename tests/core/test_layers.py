@@ -1,12 +1,30 @@
-"""Imports point one way, and only the runner knows Ray."""
+"""Imports point one way, only the runner knows Ray, and every package is installed."""
 
 import ast
+import tomllib
 from pathlib import Path
 
 import pytest
 
 CHECKOUT = Path(__file__).parents[2]
-LAYERS = ["engine", "strategies", "benchmarks", "labelcurve"]
+FOLDERS = ["engine", "strategies", "benchmarks", "labelcurve"]
+# A module may import from its own line and from those above it. The longest name that fits counts.
+LAYERS = [
+    ["engine"],
+    ["engine.encoding"],
+    ["engine.data"],
+    ["engine.task", "engine.learner", "engine.strategy"],
+    ["engine.registry"],
+    ["engine.learners"],
+    ["engine.simulation"],
+    ["engine.storage"],
+    ["engine.sweeps"],
+    ["engine.runner"],
+    ["strategies"],
+    ["benchmarks"],
+    [""],
+]
+RANKS = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 
 
 def imports(path):
@@ -17,17 +35,31 @@ def imports(path):
             yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
-def layer_of(parts):
-    return LAYERS.index(parts[1] if len(parts) > 1 and parts[1] in LAYERS else "labelcurve")
+def module_of(path):
+    parts = path.relative_to(CHECKOUT).with_suffix("").parts
+    return ["labelcurve", *parts[parts[0] == "labelcurve" :]]
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_point_one_way(layer):
-    paths = list((CHECKOUT / layer).rglob("*.py"))
+def rank_of(parts):
+    names = (".".join(parts[1:end]) for end in (3, 2, 1))
+    return next(RANKS[name] for name in names if name in RANKS)
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_imports_point_one_way(folder):
+    paths = list((CHECKOUT / folder).rglob("*.py"))
     assert paths
     for path in paths:
         for parts in imports(path):
             if parts[0] == "labelcurve":
-                assert layer_of(parts) <= LAYERS.index(layer), f"{path} imports {'.'.join(parts)}"
+                assert rank_of(parts) <= rank_of(module_of(path)), f"{path} imports {parts}"
             if parts[0] == "ray":
                 assert path.parent.name == "runner", f"{path} imports Ray"
+
+
+def test_every_package_is_listed_for_the_wheel():
+    settings = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
+    found = [path for folder in FOLDERS for path in (CHECKOUT / folder).rglob("__init__.py")]
+    assert {".".join(module_of(path)[:-1]) for path in found} == set(
+        settings["tool"]["setuptools"]["packages"]
+    )

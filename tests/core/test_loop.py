@@ -10,19 +10,19 @@ import torch
 from sklearn.metrics import cohen_kappa_score, f1_score
 
 from labelcurve import Learner, RunError, Strategy
-from labelcurve.engine import stopping
-from labelcurve.engine.configuration import make_schedule
 from labelcurve.engine.data.dataset import Dataset
-from labelcurve.engine.imbalance import skew_pool
+from labelcurve.engine.data.imbalance import skew_pool
 from labelcurve.engine.learners.linear import Linear
-from labelcurve.engine.local import run_locally
-from labelcurve.engine.loop import Job, simulate
 from labelcurve.engine.metrics import best_constant_answer, micro_macro_f1
-from labelcurve.engine.oracle import Oracle
-from labelcurve.engine.rounds import Failure, unpack_predictions
-from labelcurve.engine.synthetic import made_up_materials, made_up_table, mixed_labels
+from labelcurve.engine.simulation.loop import Job, simulate
+from labelcurve.engine.simulation.oracle import Oracle
+from labelcurve.engine.simulation.rounds import Failure, unpack_predictions
+from labelcurve.engine.storage import stopping
+from labelcurve.engine.sweeps.configuration import make_schedule
+from labelcurve.engine.sweeps.local import run_locally
 from labelcurve.strategies.random import Random
 from labelcurve.strategies.uncertainty import Margin
+from labelcurve.testing.synthetic import made_up_materials, made_up_table, mixed_labels
 
 
 def world_of(labels, multilabel=False):

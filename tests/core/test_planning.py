@@ -7,7 +7,7 @@ import labelcurve
 from labelcurve import InputError
 from labelcurve.benchmarks.planning import Planner
 from labelcurve.benchmarks.shipped import load_sweep, shipped_sweeps
-from labelcurve.engine import plugins
+from labelcurve.engine.registry import plugins
 from labelcurve.engine.runner.session import Session
 
 PLUGIN = """

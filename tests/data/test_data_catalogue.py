@@ -14,7 +14,7 @@ from data_files import REAL_DATA, column, load_one, needs_real_data, write
 from pydantic import ValidationError
 
 from labelcurve.benchmarks import catalogue
-from labelcurve.benchmarks.catalogue_entries import ENTRIES, Entry, File
+from labelcurve.benchmarks.catalogue.entries import ENTRIES, Entry, File
 from labelcurve.engine.data.columns import read_texts
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.data.tables import read_table

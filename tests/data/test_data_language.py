@@ -17,7 +17,7 @@ from labelcurve.engine.data.label_studio import task_records
 from labelcurve.engine.data.language import MULTILINGUAL_ENCODER, default_encoder
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.sweep import EncoderSpec
+from labelcurve.engine.sweeps.schema import EncoderSpec
 
 PLAIN = "text\n" + "a plain review\n" * 50
 GERMAN = [f"Der Akku hält leider nur {n} Stunden, das ist mir zu wenig." for n in range(12)]

@@ -6,8 +6,8 @@ import torch
 from labelcurve.benchmarks.planning import Planner
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.learner import decide
-from labelcurve.engine.local import local_world
 from labelcurve.engine.randomness import stream
+from labelcurve.engine.sweeps.local import local_world
 from labelcurve.engine.task import Labels, Rows
 
 

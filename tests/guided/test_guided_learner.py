@@ -11,12 +11,12 @@ from guided_worlds import accuracy, first_labels, fitted, rows_of, worlds
 from safetensors.torch import load, save
 
 from labelcurve import InputError
-from labelcurve.engine.guided import reader
-from labelcurve.engine.guided.learner import Guided
-from labelcurve.engine.guided.nearest import NearestName
+from labelcurve.engine.learners.guided import reader
+from labelcurve.engine.learners.guided.learner import Guided
+from labelcurve.engine.learners.guided.nearest import NearestName
 from labelcurve.engine.learners.linear import Linear
-from labelcurve.engine.synthetic import made_up_materials, made_up_table
 from labelcurve.seed_advice import advise_seeds
+from labelcurve.testing.synthetic import made_up_materials, made_up_table
 
 SEEDS = {
     "Cleaning": ["clean", "descale", "rinse", "dishwasher"],
@@ -149,8 +149,8 @@ def test_a_pool_without_words_gives_probabilities():
 def test_fitting_imports_nothing_heavy():
     program = """
 import sys
-from labelcurve.engine.guided.learner import Guided
-from labelcurve.engine.seeds.words import content_words
+from labelcurve.engine.learners.guided.learner import Guided
+from labelcurve.engine.data.words import content_words
 from labelcurve.strategies.auto import Auto
 assert len(content_words(["the loud grinder"], "english").ids) == 2
 assert not {"sklearn", "transformers", "ray"} & sys.modules.keys()

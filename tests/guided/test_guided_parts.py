@@ -7,9 +7,9 @@ from guided_worlds import rows_of
 from scipy.optimize import minimize
 from scipy.special import log_expit, log_softmax
 
-from labelcurve.engine.guided import wording
-from labelcurve.engine.guided.context import ReadingOrder
-from labelcurve.engine.guided.trust import fit_trust
+from labelcurve.engine.learners.guided import wording
+from labelcurve.engine.learners.guided.context import ReadingOrder
+from labelcurve.engine.learners.guided.trust import fit_trust
 from labelcurve.engine.task import Task
 
 

@@ -13,9 +13,10 @@ from typer.testing import CliRunner
 
 from labelcurve import InputError
 from labelcurve.cli import app
+from labelcurve.engine.data.formulas import guarded, unguarded
 from labelcurve.engine.data.tables import read_table
 from labelcurve.labelling.aspects import Aspects, LabelReader
-from labelcurve.labelling.table_writing import guarded, unguarded, write_table
+from labelcurve.labelling.table_writing import write_table
 
 quickly = settings(
     max_examples=60,

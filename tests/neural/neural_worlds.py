@@ -8,8 +8,8 @@ import torch
 
 from labelcurve.engine.learner import decide
 from labelcurve.engine.learners import LEARNERS
-from labelcurve.engine.synthetic import made_up_materials, made_up_table, mixed_labels
 from labelcurve.engine.task import Labels
+from labelcurve.testing.synthetic import made_up_materials, made_up_table, mixed_labels
 
 NEURAL = ["mlp", "lstm", "cnn-lstm", "finetune"]
 

@@ -10,10 +10,10 @@ from neural_worlds import NEURAL, answers, fitted, learner_named, world_for
 from sklearn.metrics import f1_score
 
 from labelcurve import InputError
-from labelcurve.engine.neural import finetune
-from labelcurve.engine.neural.ragged import Ragged
-from labelcurve.engine.neural.scaling import Scaling
-from labelcurve.engine.neural.training import batches_by_length
+from labelcurve.engine.learners.neural import finetune
+from labelcurve.engine.learners.neural.ragged import Ragged
+from labelcurve.engine.learners.neural.scaling import Scaling
+from labelcurve.engine.learners.neural.training import batches_by_length
 
 
 @pytest.mark.parametrize("multilabel", [False, True])

@@ -7,8 +7,8 @@ import pytest
 import torch
 from neural_worlds import NEURAL, learner_named, world_for
 
-from labelcurve.engine.loop import Job, simulate
-from labelcurve.engine.rounds import Round
+from labelcurve.engine.simulation.loop import Job, simulate
+from labelcurve.engine.simulation.rounds import Round
 from labelcurve.strategies.badge import Badge
 
 ROUNDS, SETTLED = 50, 10

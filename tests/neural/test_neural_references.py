@@ -12,7 +12,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pack_sequence
 from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
 
-from labelcurve.engine.neural.training import mean_loss, train
+from labelcurve.engine.learners.neural.training import mean_loss, train
 
 TEXTS = [
     "the bass is loud but the battery lasts two hours and it was not cheap at all",
@@ -33,7 +33,7 @@ def plain_lstm(network):
 
 
 def test_lstm_is_an_ordinary_two_layer_lstm_with_a_sigmoid_head(monkeypatch):
-    monkeypatch.setattr("labelcurve.engine.neural.learner.PASS_ITEMS", {"cpu": 20})
+    monkeypatch.setattr("labelcurve.engine.learners.neural.learner.PASS_ITEMS", {"cpu": 20})
     learner = learner_named("lstm", epochs=5)
     world = world_for(learner, multilabel=True, texts=TEXTS)
     network = fitted(learner, world, range(6)).network

@@ -9,7 +9,7 @@ import pyarrow as pa
 from scipy import special
 
 from labelcurve.engine.metrics import Marks, Scores, micro_macro_f1
-from labelcurve.engine.results import ALL_LABELS, AnswerKey, Results
+from labelcurve.engine.storage.results import ALL_LABELS, AnswerKey, Results
 
 BUDGETS = tuple(range(20, 201, 20))
 

@@ -22,7 +22,7 @@ from labelcurve.benchmarks.report.exports import to_latex, to_markdown
 from labelcurve.benchmarks.report.page import render_page
 from labelcurve.benchmarks.statistics import summarise
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.results import Results
+from labelcurve.engine.storage.results import Results
 
 MARKUP = '"><img src=x> *a* | [b](c)'
 FORMULA = "=SUM(A1) & 5%"

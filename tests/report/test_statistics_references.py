@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score
 from labelcurve.benchmarks.statistics import summarise
 from labelcurve.benchmarks.statistics.inference import MAX_SEEDS_READ, holm
 from labelcurve.benchmarks.statistics.targets import first_crossing
-from labelcurve.engine.results import Results
+from labelcurve.engine.storage.results import Results
 
 PAIR = [Method("random"), Method("margin", skill=0.2)]
 

@@ -18,7 +18,7 @@ from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.runner.encoders import encoder_actors
 from labelcurve.engine.runner.session import Request, Session, private_defaults
 from labelcurve.engine.runner.supplies import Supplies
-from labelcurve.engine.sweep import EncoderSpec
+from labelcurve.engine.sweeps.schema import EncoderSpec
 
 pytestmark = [
     pytest.mark.slow,

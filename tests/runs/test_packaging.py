@@ -35,6 +35,6 @@ def test_the_demo_runs_outside_the_checkout(tmp_path, source):
     output = run(python.with_name("labelcurve"), "run", "demo", cwd=tmp_path, env=environment)
     assert "Best constant answer" in output
     assert (tmp_path / "runs" / "demo" / "report.html").is_file()
-    locate = "import labelcurve.engine.loop as loop; print(loop.__file__)"
+    locate = "import labelcurve.engine.simulation.loop as loop; print(loop.__file__)"
     assert run(python, "-c", locate, cwd=tmp_path).startswith(str(packages))
     assert run(python, "-c", locate, cwd=CHECKOUT).startswith(str(CHECKOUT))

@@ -14,8 +14,8 @@ from sweep_files import KEYS, outcome_of, stored_rounds, write_data, write_sweep
 import labelcurve
 from labelcurve.benchmarks.planning import Planner
 from labelcurve.benchmarks.shipped import load_sweep
-from labelcurve.engine.local import local_world, run_locally
 from labelcurve.engine.runner.session import Session
+from labelcurve.engine.sweeps.local import local_world, run_locally
 
 PLUGINS = """
 import os, time

@@ -11,7 +11,7 @@ from labelcurve.benchmarks.published import comparison_rows
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.benchmarks.statistics.summary import summarise
 from labelcurve.engine.metrics import micro_macro_f1
-from labelcurve.engine.results import AnswerKey, Results
+from labelcurve.engine.storage.results import AnswerKey, Results
 
 ONE_HOT = np.eye(2, dtype=bool)
 TARGETS = ONE_HOT[[0, 0, 0, 1]]

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from seed_tasks import CLASSES, planned, topical_texts
 
-from labelcurve.benchmarks.catalogue_entries import ENTRIES, File, Pool
+from labelcurve.benchmarks.catalogue.entries import ENTRIES, File, Pool
+from labelcurve.engine.data.segments import cut
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.seeds.segments import cut
 
 TRAINING_FILE = "B01-0000 1\nIt is n't loud , EDU_BREAK but cheap -LRB- very -RRB- .\n\n"
 

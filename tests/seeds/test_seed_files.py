@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.seeds.seed_file import read_seed_file
+from labelcurve.engine.learners.seeds.seed_file import read_seed_file
 
 CLASSES = ("Price", "Battery_life", "None")
 CLEAN = {"Price": {"cheap": 1.0, "good value": 0.5}, "Battery_life": {"charge": 2.0, "durée": 1.0}}

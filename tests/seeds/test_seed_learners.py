@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 
 from labelcurve.benchmarks.speed.distillation import measure
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.seeds import LEARNERS
-from labelcurve.engine.seeds.word_vectors import WordVectors
+from labelcurve.engine.learners.seeds import LEARNERS
+from labelcurve.engine.learners.seeds.word_vectors import WordVectors
 from labelcurve.engine.task import Labels
 
 VOCABULARY = [word for own in WORDS for word in own]

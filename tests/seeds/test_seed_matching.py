@@ -13,9 +13,9 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from labelcurve.benchmarks import catalogue
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.seeds.clarity import clarity_scores, clearest_words
-from labelcurve.engine.seeds.matching import count_hits, stems_of
-from labelcurve.engine.seeds.seed_file import read_seed_file
+from labelcurve.engine.learners.seeds.clarity import clarity_scores, clearest_words
+from labelcurve.engine.learners.seeds.matching import count_hits, stems_of
+from labelcurve.engine.learners.seeds.seed_file import read_seed_file
 
 WORDS = ["Price", "prices", "PRICED", "battery", "batteries", "life", "good", "a", "4k"]
 

@@ -1,0 +1,54 @@
+"""Finding a catalogue entry's files: in the package, in LABELCURVE_DATA, in the cache or online."""
+
+import os
+from pathlib import Path
+
+from labelcurve.benchmarks.catalogue.entries import Entry, File
+from labelcurve.engine.errors import InputError
+from labelcurve.engine.files import cache_root, file_digest
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+def local_path(entry: Entry, file: File) -> Path | None:
+    if entry.folder is None:
+        return SAMPLES / file.name
+    root = os.environ.get("LABELCURVE_DATA")
+    path = Path(root or "", entry.folder, file.name).expanduser().absolute()
+    return path if root and path.is_file() else None
+
+
+def cached_path(entry: Entry, file: File) -> Path:
+    return cache_root().absolute() / "data" / str(entry.folder) / file.name
+
+
+def fetch(entry: Entry, file: File) -> Path:
+    """A path to the file, whose content matches the pinned checksum where there is one."""
+    if path := local_path(entry, file):
+        if file.sha256 and file_digest(path) != file.sha256:
+            raise InputError(
+                f"{path} is not the published file of {entry.name}: its checksum differs. "
+                "Remove it to download the original, or name it in `train` as your own data."
+            )
+        return path
+    by_hand = f"put it in $LABELCURVE_DATA/{entry.folder}/"
+    if entry.url is None:
+        raise InputError(
+            f"The licence of {entry.name} rules out a download. "
+            f"Get {file.name} from {entry.obtain} and {by_hand}."
+        )
+    path = cached_path(entry, file)
+    if path.is_file() and file_digest(path) == file.sha256:
+        return path
+
+    import pooch  # slow to import, and a rerun has nothing to download
+
+    url = f"{entry.url}/{file.name}"
+    try:
+        pooch.retrieve(url, f"sha256:{file.sha256}", fname=path.name, path=path.parent)
+    except (OSError, ValueError) as error:
+        cause = "its checksum differs" if type(error) is ValueError else type(error).__name__
+        raise InputError(
+            f"Cannot download {url} for {entry.name} ({cause}). Try again, or {by_hand}."
+        ) from error
+    return path

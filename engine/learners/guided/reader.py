@@ -1,0 +1,79 @@
+"""From rows to the prior's logits and the features, in bounded memory. Labels play no part."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor
+
+from labelcurve.engine.learners.guided.context import ReadingOrder
+from labelcurve.engine.learners.guided.features import FeatureSpace
+from labelcurve.engine.learners.guided.prior import Prior
+from labelcurve.engine.task import Rows
+
+# A part of up to this many rows is read whole and remembered: 37 MB with a 384-wide encoder.
+REMEMBERED_ROWS = 12_000
+BLOCK_ROWS = 4_096
+
+Reading = tuple[Tensor, Tensor]  # [rows, classes] logits and [rows, features]
+
+
+@dataclass(frozen=True)
+class Reader:
+    prior: Prior
+    space: FeatureSpace
+    multilabel: bool
+    context: bool
+    orders: WeakKeyDictionary[Rows, ReadingOrder] = field(default_factory=WeakKeyDictionary)
+    _readings: WeakKeyDictionary[Rows, Reading] = field(default_factory=WeakKeyDictionary)
+
+    def read(self, rows: Rows) -> Reading:
+        return _joined(self.blocks(rows))
+
+    def blocks(self, rows: Rows) -> Iterator[Reading]:
+        whole, ids = rows.taken_from or (rows, None)
+        if len(whole) > REMEMBERED_ROWS:
+            yield from self._compute(whole, ids)
+            return
+        if whole not in self._readings:
+            self._readings[whole] = _joined(self._compute(whole, None))
+        logits, features = self._readings[whole]
+        yield (logits, features) if ids is None else (logits[ids], features[ids])
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {
+            f"{title}.{item.name}": getattr(part, item.name)
+            for title, part in (("prior", self.prior), ("space", self.space))
+            for item in fields(part)
+        } | {"context": torch.tensor(self.context)}
+
+    @classmethod
+    def from_tensors(cls, tensors: Mapping[str, Tensor], *, multilabel: bool) -> "Reader":
+        prior = Prior(**{item.name: tensors[f"prior.{item.name}"] for item in fields(Prior)})
+        space = {item.name: tensors[f"space.{item.name}"] for item in fields(FeatureSpace)}
+        return cls(prior, FeatureSpace(**space), multilabel, bool(tensors["context"]))
+
+    def _compute(self, whole: Rows, ids: Tensor | None) -> Iterator[Reading]:
+        if ids is None:
+            ids = torch.arange(len(whole), device=whole.vectors.device)
+        if not len(ids):
+            width = 2 * whole.vectors.shape[1]
+            yield (
+                whole.vectors.new_empty(0, len(self.prior.shifts)),
+                whole.vectors.new_empty(0, width),
+            )
+            return
+        if whole not in self.orders:
+            self.orders[whole] = ReadingOrder(whole, grouped=self.context)
+        for block in ids.split(BLOCK_ROWS):
+            passage = self.orders[whole].passage(whole, block)
+            logits = self.prior.logits(passage, multilabel=self.multilabel)
+            yield logits, self.space.features(passage)
+
+
+def _joined(blocks: Iterator[Reading]) -> Reading:
+    logits, features = zip(*blocks, strict=True)
+    return (
+        (logits[0], features[0]) if len(logits) == 1 else (torch.cat(logits), torch.cat(features))
+    )

@@ -1,0 +1,90 @@
+"""The evenly spaced part of a pool from which all its statistics are taken."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from labelcurve.engine.data.words import Words, content_words, stem
+from labelcurve.engine.learners.guided.context import Passage, ReadingOrder
+from labelcurve.engine.task import Task
+
+SAMPLE_ROWS = 10_000
+VOCABULARY = 5_000
+
+
+def spaced(count: int, most: int) -> Tensor:
+    """Up to `most` evenly spaced ids out of `count`."""
+    taken = min(count, most)
+    return torch.arange(taken) * count // taken
+
+
+def unit(vectors: Tensor) -> Tensor:
+    return normalize(vectors, dim=-1)
+
+
+def embedded(task: Task, phrases: Iterable[str]) -> Tensor:
+    """[phrases, dimensions] unit vectors."""
+    vectors = [task.phrases[phrase] for phrase in phrases]
+    return unit(torch.stack(vectors)) if vectors else task.pool.vectors[:0]
+
+
+def sampled_words(task: Task) -> Words:
+    def split() -> Words:
+        texts = task.pool.table["text"].take(spaced(len(task.pool), SAMPLE_ROWS).numpy())
+        return content_words(texts, task.language)
+
+    return task.shared("guided words", split)
+
+
+def common_words(task: Task) -> dict[str, int]:
+    """The sample's commonest content words and their counts, commonest first."""
+    words = sampled_words(task)
+    counts = np.bincount(words.ids, minlength=len(words.vocabulary))
+    ranked = ((words.vocabulary[i], int(counts[i])) for i in np.argsort(-counts, kind="stable"))
+    wanted = [(word, count) for word, count in ranked if count and word.isalpha()]
+    return dict(wanted[:VOCABULARY])
+
+
+@dataclass(frozen=True)
+class Sample:
+    task: Task
+    order: ReadingOrder
+
+    @cached_property
+    def passage(self) -> Passage:
+        ids = spaced(len(self.task.pool), SAMPLE_ROWS).to(self.task.device)
+        return self.order.passage(self.task.pool, ids)
+
+    @cached_property
+    def vectors(self) -> Tensor:
+        return unit(self.passage.rows.vectors)
+
+    @cached_property
+    def mean(self) -> Tensor:
+        return self.vectors.mean(0)
+
+    @cached_property
+    def centred(self) -> Tensor:
+        return self.vectors - self.mean
+
+    @cached_property
+    def vocabulary(self) -> dict[str, int]:
+        # A strategy may refit on a part of the pool, whose rarer words were not embedded.
+        counts = common_words(self.task)
+        return {word: count for word, count in counts.items() if word in self.task.phrases}
+
+    @cached_property
+    def stems(self) -> tuple[list[str], csr_array]:
+        """Each stem's commonest spelling, and [rows, stems]: whether the row holds it."""
+        language, common = self.task.language, list(self.vocabulary)
+        spelling = dict(zip(stem(common, language)[::-1], common[::-1], strict=True))
+        stemmed = sampled_words(self.task).stemmed(language)
+        kept = [i for i, key in enumerate(stemmed.vocabulary) if key in spelling]
+        hits = (stemmed.counts()[:, kept] > 0).astype(np.float32)
+        return [spelling[stemmed.vocabulary[i]] for i in kept], hits

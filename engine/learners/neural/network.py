@@ -1,0 +1,40 @@
+"""What the neural learners' networks have in common."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from labelcurve.engine.learners.neural.ragged import Ragged
+from labelcurve.engine.task import Rows
+
+
+class Network(nn.Module, ABC):
+    """Rows → features → dropout → one dense layer."""
+
+    trains_in_bfloat16 = False  # weights and predictions stay in float32 either way
+
+    def __init__(self, features: int, classes: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(dropout)
+        self.head = nn.Linear(features, classes)
+
+    @property
+    def device(self) -> torch.device:
+        return self.head.weight.device
+
+    @abstractmethod
+    def read(self, rows: Rows) -> Ragged:
+        """The rows in the form that `features` takes."""
+
+    @abstractmethod
+    def features(self, batch: Ragged) -> Tensor:
+        """[rows, features]. Outside training, no row's values may depend on another row."""
+
+    def forward(self, batch: Ragged) -> Tensor:
+        logits: Tensor = self.head(self.dropout(self.features(batch)))
+        return logits
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return [{"params": [weight for weight in self.parameters() if weight.requires_grad]}]

@@ -1,0 +1,83 @@
+"""The LSTM of Cui and Illy, "Understand customer reviews with less data and in short time"."""
+
+from dataclasses import dataclass
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from labelcurve.engine.learners.neural.learner import NeuralLearner
+from labelcurve.engine.learners.neural.network import Network
+from labelcurve.engine.learners.neural.ragged import Ragged
+from labelcurve.engine.learners.neural.scaling import Scaling
+from labelcurve.engine.task import Rows, Task
+
+GATES = 4  # input, forget, cell, output
+LONGEST_SPAN = 30
+
+
+@dataclass(kw_only=True)
+class RecurrentLearner(NeuralLearner):
+    hidden: PositiveInt = 64
+    layers: PositiveInt = 2
+
+
+class RecurrentNetwork(Network):
+    """An ordinary LSTM, but for where its first layer's input weights are applied.
+
+    That product is most of the work. Done apart, it skips padding and the gradient of frozen
+    inputs, and the fused LSTM kernel receives its result through an identity matrix.
+    """
+
+    def __init__(self, inputs: int, classes: int, settings: RecurrentLearner) -> None:
+        hidden = settings.hidden
+        super().__init__(hidden, classes, settings.dropout)
+        self.input_weights = nn.Linear(inputs, GATES * hidden, bias=False)
+        self.lstm = nn.LSTM(GATES * hidden, hidden, settings.layers)
+        nn.init.eye_(self.lstm.get_parameter("weight_ih_l0")).requires_grad_(False)
+        nn.init.xavier_uniform_(self.input_weights.weight)
+        for name, weight in self.lstm.named_parameters():
+            if name.startswith("bias"):
+                nn.init.zeros_(weight)
+            elif weight.requires_grad:
+                nn.init.xavier_uniform_(weight)
+        # Each cell starts as a running mean over its own span of steps. Without that, a short
+        # training sees little but the last words (Tallec and Ollivier, 2018).
+        forget = torch.linspace(1, LONGEST_SPAN, hidden).log()
+        self.lstm.get_parameter("bias_ih_l0").detach()[: 2 * hidden] = torch.cat([-forget, forget])
+
+    def last_state(self, gates_tbg: Tensor, lengths: Tensor) -> Tensor:
+        """Each row's output at its own last step, which the padding after it cannot reach."""
+        states_tbh: Tensor = self.lstm(gates_tbg)[0]
+        last = (lengths - 1) * len(lengths) + torch.arange(len(lengths))
+        return states_tbh.flatten(0, 1).index_select(0, last.to(self.device))
+
+
+class TokenNetwork(RecurrentNetwork):
+    def __init__(self, scaling: Scaling, classes: int, settings: RecurrentLearner) -> None:
+        super().__init__(len(scaling.centre), classes, settings)
+        self.scaling = scaling
+
+    def read(self, rows: Rows) -> Ragged:
+        return _tokens(rows)
+
+    def features(self, batch: Ragged) -> Tensor:
+        tokens = self.scaling(batch.packed(self.device))
+        gates = Ragged.end_to_end(self.input_weights(tokens), batch.lengths)
+        return self.last_state(gates.padded(int(batch.lengths.max()), self.device), batch.lengths)
+
+
+@dataclass(kw_only=True)
+class Lstm(RecurrentLearner):
+    """A two-layer LSTM on the encoder's frozen token vectors (Cui and Illy, 2019)."""
+
+    needs = frozenset({"tokens"})
+
+    def build(self, task: Task, labelled: Rows) -> Network:
+        scaling = task.shared("token scaling", lambda: Scaling.of(_tokens(task.pool), task.device))
+        return TokenNetwork(scaling, len(task.classes), self)
+
+
+def _tokens(rows: Rows) -> Ragged:
+    assert rows.tokens is not None
+    return Ragged(rows.tokens.values, rows.tokens.starts, rows.tokens.lengths)

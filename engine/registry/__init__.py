@@ -1,0 +1,1 @@
+"""Finding strategies and learners by name, built in or a user's own."""

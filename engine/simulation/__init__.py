@@ -1,0 +1,1 @@
+"""The loop that selects, asks the oracle, fits and evaluates. No Ray and no files here."""

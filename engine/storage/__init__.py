@@ -1,0 +1,1 @@
+"""Finished rounds on disk, and the tables that are read from them."""

@@ -1,0 +1,92 @@
+"""One cell of a sweep's grid: a data set, an encoder, a learner, a strategy and a batch size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from labelcurve.engine.data.dataset import Dataset
+from labelcurve.engine.encoding.model import EncoderModel
+from labelcurve.engine.files import content_key
+from labelcurve.engine.learner import Learner
+from labelcurve.engine.registry.components import Component
+from labelcurve.engine.simulation.loop import Job
+from labelcurve.engine.storage.store import Entry
+from labelcurve.engine.strategy import Strategy
+
+# Part of every stored result's key: raise it when a change to the loop alters results.
+LOOP_VERSION = 2
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Configuration:
+    dataset: Dataset
+    encoder_name: str
+    encoder: EncoderModel | None  # None with ready vectors
+    learner: Component[Learner]
+    strategy_name: str
+    strategy: Component[Strategy] | None  # None where nothing is chosen
+    batch_size: int
+    schedule: tuple[int, ...]
+    seeds: tuple[int, ...]
+    noise: float = 0.0
+    threads: int = 1
+    picks_from: "Configuration | None" = None  # learn from the picks of that one
+
+    @cached_property
+    def needs(self) -> frozenset[str]:
+        of_strategy = self.strategy.instance.needs if self.strategy else frozenset()
+        return frozenset(self.learner.instance.needs) | frozenset(of_strategy)
+
+    @property
+    def built_in(self) -> bool:
+        return self.learner.built_in and (self.strategy is None or self.strategy.built_in)
+
+    @cached_property
+    def key(self) -> str:
+        """All that decides a round's result but the seed and the rounds before it."""
+        uses_encoder = self.encoder and self.needs & {"vectors", "tokens", "encoder"}
+        return content_key(
+            [
+                LOOP_VERSION,
+                self.dataset.fingerprint,
+                self.encoder.key if self.encoder and uses_encoder else None,
+                self.learner.identity,
+                self.strategy.identity if self.strategy else None,
+                self.picks_from.key if self.picks_from else None,
+                [self.batch_size, self.noise, self.threads],
+            ]
+        )
+
+    def job(self) -> Job:
+        """All of its runs, from their start."""
+        return Job(
+            learner=self.learner.instance,
+            strategy=self.strategy.instance if self.strategy else None,
+            schedule=self.schedule,
+            seeds=self.seeds,
+            chooses_start=bool(self.strategy and self.strategy.chooses_start),
+            noise=self.noise,
+        )
+
+    @cached_property
+    def entry(self) -> Entry:
+        return Entry(
+            dataset=self.dataset.name,
+            encoder=self.encoder_name,
+            learner=self.learner.name,
+            strategy=self.strategy_name,
+            batch_size=self.batch_size,
+            key=self.key,
+            schedule=self.schedule,
+            seeds=self.seeds,
+            uses_seed_words="seed_words" in self.needs or "optional_seed_words" in self.needs,
+        )
+
+
+def make_schedule(
+    *, batch_size: int, budgets: Sequence[int], initial: int | None, pool_rows: int, from_zero: bool
+) -> tuple[int, ...]:
+    """The number of labels at each point. A batch is cut short at a budget or the pool's end."""
+    last = min(max(budgets), pool_rows)
+    sizes = {*range(initial or batch_size, last, batch_size), *(min(b, last) for b in budgets)}
+    return tuple(sorted(sizes | {0} if from_zero or not last else sizes - {0}))

@@ -1,0 +1,108 @@
+"""Embedding what some configurations need, and gathering it into their materials."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from labelcurve.engine.data.dataset import Dataset
+from labelcurve.engine.encoding.cache import VectorCache, text_keys
+from labelcurve.engine.encoding.job import StartWorkers, fill_cache, in_process
+from labelcurve.engine.encoding.model import EncoderModel
+from labelcurve.engine.progress import Progress
+from labelcurve.engine.simulation.world import Materials, Part, bare_task
+from labelcurve.engine.sweeps.configuration import Configuration
+
+
+@dataclass(frozen=True)
+class Order:
+    """What one or more configurations need of a data set. Equal orders share their materials."""
+
+    dataset: Dataset
+    encoder: EncoderModel | None
+    vectors: bool
+    tokens: bool
+    unlabelled: bool
+    unlabelled_vectors: bool
+    phrases: tuple[str, ...]
+    model_files: bool
+
+    @classmethod
+    def of(cls, configuration: Configuration) -> "Order":
+        dataset, encoder, needs = configuration.dataset, configuration.encoder, configuration.needs
+        learner = configuration.learner.instance
+        extra = "unlabelled" in needs and dataset.unlabelled is not None
+        phrases = tuple(dict.fromkeys(learner.phrases(bare_task(dataset, encoder))))
+        extra_vectors = extra and "vectors" in learner.needs
+        return cls(
+            dataset,
+            encoder,
+            "vectors" in needs,
+            "tokens" in needs,
+            extra,
+            extra_vectors,
+            phrases,
+            "encoder" in needs,
+        )
+
+    def parts(self) -> Iterator[tuple[str, pa.Table, bool, bool]]:
+        """Name, table, whether it needs vectors, whether it needs token vectors."""
+        yield "pool", self.dataset.pool, self.vectors, self.tokens
+        yield "test", self.dataset.test, self.vectors, self.tokens
+        if self.unlabelled:
+            yield "unlabelled", self.dataset.unlabelled, self.unlabelled_vectors, False
+
+
+def texts_by_encoder(orders: Sequence[Order]) -> dict[EncoderModel, tuple[list[str], list[str]]]:
+    """For each encoder: the texts that need vectors, and those that need token vectors."""
+    wanted: dict[EncoderModel, tuple[list[str], list[str]]] = {}
+    for order in dict.fromkeys(orders):
+        if order.encoder:
+            texts, token_texts = wanted.setdefault(order.encoder, ([], []))
+            texts += order.phrases
+            for _, table, vectors, tokens in order.parts():
+                if vectors or tokens:
+                    (token_texts if tokens else texts).extend(table["text"].to_pylist())
+    return wanted
+
+
+def embed_all(
+    orders: Sequence[Order], progress: Progress, start_workers: StartWorkers | None = None
+) -> None:
+    for encoder, (texts, token_texts) in texts_by_encoder(orders).items():
+        fill_cache(encoder, texts, token_texts, start_workers or in_process, progress)
+
+
+class Gatherer:
+    """Reads embedded parts from the cache, and keeps what users should know about them."""
+
+    def __init__(self) -> None:
+        self._caches: dict[tuple[EncoderModel, str], VectorCache] = {}
+        self.notes: dict[str, set[str]] = {}  # by data set fingerprint
+        self.computed_in: dict[str, set[str]] = {}
+
+    def part(self, order: Order, name: str, table: pa.Table, vectors: bool, tokens: bool) -> Part:
+        encoder = order.encoder
+        if encoder is None or not (vectors or tokens):
+            return Part.of(table, order.dataset.vectors[name] if vectors else None)
+        keys = text_keys(table["text"].to_pylist())
+        embedded = self._cache(encoder).vectors(keys)
+        self.computed_in.setdefault(encoder.name, set()).update(embedded.computed_in)
+        if cut := int(embedded.truncated.sum()):
+            self.notes.setdefault(order.dataset.fingerprint, set()).add(
+                f"{cut:,} of {len(table):,} {name} texts were truncated to fit {encoder.name}."
+            )
+        ragged = self._cache(encoder, tokens=True).tokens(keys) if tokens else None
+        return Part.of(table, embedded.vectors if vectors else None, ragged)
+
+    def materials(self, order: Order, *, with_parts: bool = True) -> Materials:
+        phrases = {}
+        if order.encoder and order.phrases:
+            embedded = self._cache(order.encoder).vectors(text_keys(order.phrases))
+            phrases = dict(zip(order.phrases, embedded.vectors, strict=True))
+        parts = {part[0]: self.part(order, *part) for part in order.parts()} if with_parts else {}
+        return Materials.of(order.dataset, parts, encoder=order.encoder, phrases=phrases)
+
+    def _cache(self, encoder: EncoderModel, *, tokens: bool = False) -> VectorCache:
+        cache = VectorCache(encoder, "tokens" if tokens else "vector")
+        return self._caches.setdefault((encoder, cache.column), cache)

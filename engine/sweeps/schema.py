@@ -1,0 +1,146 @@
+"""The sweep file's schema."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    field_validator,
+    model_validator,
+)
+
+from labelcurve.engine.data.spec import DatasetSpec
+from labelcurve.engine.encoding.model import DEFAULT_ENCODER, EncoderModel, Precision, locate
+
+MAX_SEEDS = 100_000
+StoppingRule = Literal["stable-predictions", "plateau"]
+
+
+def _as_list(given: object) -> object:
+    return list(given) if isinstance(given, list | tuple | range) else [given]
+
+
+def _not_boolean(given: object) -> object:
+    if isinstance(given, bool):
+        raise ValueError("should be a number")
+    return given
+
+
+OneOrMore = (BeforeValidator(_as_list), Field(min_length=1))
+Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0, lt=2**62)]
+Positive = Annotated[Count, Field(gt=0)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class EncoderSpec(Settings):
+    """A Hub id or a folder. The other keys override what the model declares."""
+
+    name: str = Field(min_length=1)
+    revision: str | None = None
+    precision: Precision = "auto"
+    pooling: str | None = None
+    prompt: str | None = None
+    max_length: Annotated[int, Field(ge=4)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: object) -> object:
+        return {"name": str(given)} if isinstance(given, str | Path) else given
+
+    @property
+    def label(self) -> str:
+        given = self.model_dump(exclude_defaults=True, exclude={"name"})
+        arguments = ", ".join(f"{key}={value}" for key, value in given.items())
+        return f"{self.name}({arguments})" if arguments else self.name
+
+    def resolve(self, folder: Path = Path()) -> EncoderModel:
+        local = folder / Path(self.name).expanduser()
+        files, revision = locate(str(local) if local.is_dir() else self.name, self.revision)
+        overrides = self.model_dump(exclude={"revision"})
+        return EncoderModel(revision=revision, folder=files, **overrides)
+
+
+class Resources(Settings):
+    cpus_per_trial: Positive = 1
+    gpus_per_trial: Annotated[float, Field(ge=0)] | None = None  # None: as the learner suggests
+
+    @field_validator("gpus_per_trial")
+    @classmethod
+    def _whole_above_one(cls, gpus: float | None) -> float | None:
+        if gpus and (gpus < 0.01 or (gpus > 1 and gpus % 1)):
+            raise ValueError("should be 0, a fraction from 0.01 to 1, or a whole number")
+        return gpus
+
+
+class Cost(Settings):
+    per_row: Annotated[float, Field(ge=0)] = 0.0
+    per_word: Annotated[float, Field(ge=0)] = 0.0
+
+
+class Transfer(Settings):
+    """A model that is also trained on each run's picks. What is left out stays as in that run."""
+
+    learner: Any = None
+    encoder: EncoderSpec | None = None
+
+
+class Grid(Settings):
+    """Every combination of these lists is run."""
+
+    datasets: Annotated[list[DatasetSpec], BeforeValidator(_as_list)] = []
+    encoders: Annotated[list[EncoderSpec], *OneOrMore] = [EncoderSpec(name=DEFAULT_ENCODER)]
+    learners: Annotated[list[Any], *OneOrMore] = ["linear"]
+    strategies: Annotated[list[Any], *OneOrMore] = ["random", "margin", "badge"]
+    batch_size: Annotated[list[Positive], *OneOrMore] = [20]
+    budget: Annotated[list[Count], *OneOrMore] = [400]
+    seeds: Annotated[list[Count], Field(min_length=1, max_length=MAX_SEEDS)] = list(range(10))
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _from_count(cls, given: object) -> object:
+        if isinstance(given, str) and given.strip().isdecimal():
+            given = int(given)
+        if isinstance(given, int) and not isinstance(given, bool):
+            if not 1 <= given <= MAX_SEEDS:
+                raise ValueError(f"should be a count from 1 to {MAX_SEEDS:,}, or a list")
+            return list(range(given))
+        return given
+
+
+class Sweep(Grid):
+    grids: list[Grid] = []  # if any, these are run, each taking what it omits from the top level
+    initial: Positive | None = None
+    noise: Annotated[float, Field(ge=0, le=1)] = 0.0
+    imbalance: Annotated[float, Field(ge=1)] | None = None
+    cost: Cost | None = None
+    stopping: Annotated[list[StoppingRule], BeforeValidator(_as_list)] = []
+    transfer: Annotated[list[Transfer], BeforeValidator(_as_list)] = []
+    cross_validate: Annotated[int, Field(ge=2, le=100)] | None = None
+    all_labels: bool | None = None  # None: unless the pool is large
+    target: Annotated[float, Field(gt=0, le=1)] | None = None
+    # Learner → data set → micro-F1 in points, to print beside ours.
+    published: dict[str, dict[str, Annotated[float, Field(ge=0, le=100)]]] = {}
+    resources: Resources = Resources()
+    plugin_timeout: Annotated[float, Field(gt=0, le=1e7)] = 600.0
+    trials: Annotated[Positive, Field(le=100_000)] = 30  # for `labelcurve tune`
+    paths_from: str = "."
+
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths start."""
+        return (self._folder / self.paths_from).resolve()
+
+    def all_grids(self) -> list[Grid]:
+        return [
+            self.model_copy(update={key: getattr(grid, key) for key in grid.model_fields_set})
+            for grid in self.grids
+        ] or [self]
