@@ -1,9 +1,10 @@
 """One round of `lstm` and `finetune`, against a plain torch loop of the same model and epochs.
 
-A round is a fit and the test predictions. Both sides use all cores, or the GPU.
+A round is a fit and the test predictions. On a CPU each side has one thread, as a trial has, and
+the cores take different cases.
 """
 
-import os
+import multiprocessing
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,7 +19,7 @@ from transformers import AutoModel, AutoTokenizer
 from labelcurve.benchmarks.planning import Planner
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.benchmarks.speed.peers import torch_loops
-from labelcurve.engine.devices import has_fast_bfloat16, use_threads
+from labelcurve.engine.devices import default_device, has_fast_bfloat16, use_threads
 from labelcurve.engine.learner import decide
 from labelcurve.engine.metrics import micro_macro_f1
 from labelcurve.engine.simulation.world import World
@@ -27,16 +28,17 @@ from labelcurve.engine.task import Rows
 
 # Learner, epochs, data, labels, seeds.
 CASES = (
-    ("lstm", 10, "oposum/tv", 400, 20),
-    ("lstm", 10, "mams", 400, 10),
+    ("finetune", 4, "mams", 200, 4),
     ("finetune", 4, "oposum/tv", 200, 5),
-    ("finetune", 4, "mams", 200, 3),
+    ("lstm", 10, "oposum/tv", 400, 15),
+    ("lstm", 10, "mams", 400, 8),
 )
 
 
 def measure(cases: Sequence[tuple[str, int, str, int, int]] = CASES) -> list[dict[str, Any]]:
-    use_threads(os.cpu_count() or 1)
-    return [_race(*case) for case in cases]
+    workers = 1 if default_device().type == "cuda" else None
+    with multiprocessing.get_context("spawn").Pool(workers, use_threads, (1,)) as processes:
+        return processes.starmap(_race, cases, chunksize=1)
 
 
 def _race(learner: str, epochs: int, data: str, labels: int, seeds: int) -> dict[str, Any]:

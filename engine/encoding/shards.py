@@ -20,7 +20,7 @@ def cut(lengths: NDArray[np.integer], tokens: int) -> Iterator[slice]:
 
 
 def plan_shards(tokenised: pa.Table, tokens: int) -> Iterator[pa.Table]:
-    """Shards of about `tokens` tokens, longest texts first.
+    """Shards of about `tokens` tokens, each of texts of similar length.
 
     A shard depends only on its own texts, so planning again after some shards are done gives the
     remaining ones unchanged, and with them the same rounding.
@@ -31,4 +31,7 @@ def plan_shards(tokenised: pa.Table, tokens: int) -> Iterator[pa.Table]:
         [("length", "descending"), ("key", "ascending")],
     )
     whole = tokenised.combine_chunks()
-    return (whole.take(order[part]) for part in cut(lengths.take(order).to_numpy(), tokens))
+    parts = list(cut(lengths.take(order).to_numpy(), tokens))
+    # Long and short texts in turn, or the rate so far would not tell the time that is left.
+    in_turn = [part for pair in zip(parts, reversed(parts), strict=True) for part in pair]
+    return (whole.take(order[part]) for part in in_turn[: len(parts)])

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import ray
@@ -23,22 +24,20 @@ MAX_ATTEMPTS = 4
 class EncoderActor:
     def __init__(self, model: ShippedModel, request: Request) -> None:
         self.model, self.request = model, request
-        self.encoder: Any = None
+
+    @cached_property
+    def encoder(self) -> Any:
+        from labelcurve.engine.devices import default_device, use_threads
+        from labelcurve.engine.encoding.encoder import Encoder
+
+        use_threads(int(self.request.cpus))
+        return Encoder(self.model.unpack(), default_device(gpu_allowed=self.request.gpus > 0))
 
     def ready(self) -> None:
-        """Answers once a node has been found for this actor."""
+        """Answers once a node has been found and the model is loaded. A call reports any error."""
+        self.encoder  # noqa: B018
 
     def call(self, method: str, *arguments: Any) -> Any:
-        if self.encoder is None:
-            import torch
-
-            from labelcurve.engine.devices import default_device
-            from labelcurve.engine.encoding.encoder import Encoder
-
-            torch.set_num_threads(int(self.request.cpus))
-            self.encoder = Encoder(
-                self.model.unpack(), default_device(gpu_allowed=self.request.gpus > 0)
-            )
         return getattr(self.encoder, method)(*arguments)
 
 

@@ -16,6 +16,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from labelcurve import InputError
 from labelcurve.engine.encoding import encoder as encoder_module
+from labelcurve.engine.encoding import packing
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
 from labelcurve.engine.encoding.job import InProcess, fill_cache
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
@@ -239,9 +240,10 @@ def test_shards_are_balanced_and_survive_replanning(lengths, random):
     shards = list(plan_shards(table, 50))
     sizes = [sum(map(len, shard["ids"].to_pylist())) for shard in shards]
     assert sum(sizes) == sum(lengths)
-    assert all(50 <= size < 80 for size in sizes[:-1])
+    assert max(sizes) < 80 and sum(size < 50 for size in sizes) <= 1
     left = [shard for shard in shards if random.random() < 0.6] or shards
-    assert list(plan_shards(pa.concat_tables(left[::-1]), 50)) == left
+    again = list(plan_shards(pa.concat_tables(left[::-1]), 50))
+    assert len(again) == len(left) and all(shard in left for shard in again)
 
 
 @pytest.fixture(scope="module", params=[True, False], ids=["uncased", "cased"])
@@ -276,3 +278,12 @@ def test_tokenising_distinct_words_gives_the_tokenizers_own_ids(word_pieces, tex
     assert found["ids"].to_pylist() == expected
     whole = word_pieces(texts)["input_ids"]
     assert found["truncated"].to_pylist() == [len(ids) > limit for ids in whole]
+
+
+def test_padded_attention_gives_the_vectors_of_attention_by_runs(minilm, monkeypatch):
+    encoder = encoder_module.Encoder(minilm)
+    shard, found = encoder.tokenise(REVIEWS), []
+    for tokens in (1, 10_000):
+        monkeypatch.setitem(packing.MIN_RUN_TOKENS, "cpu", tokens)
+        found.append(np.array(encoder.embed(shard)["vector"].to_pylist()))
+    np.testing.assert_allclose(*found, atol=1e-5)

@@ -25,11 +25,8 @@ TEXTS = [
 
 
 def plain_lstm(network):
-    """An ordinary `nn.LSTM` with the network's weights."""
-    first = network.input_weights.weight
-    lstm = nn.LSTM(first.shape[1], network.lstm.hidden_size, num_layers=2)
-    lstm.load_state_dict({**network.lstm.state_dict(), "weight_ih_l0": first})
-    return lambda rows: lstm(pack_sequence(rows, enforce_sorted=False))[1][0][-1]
+    """The network's `nn.LSTM` on packed sequences, which know no padding."""
+    return lambda rows: network.lstm(pack_sequence(rows, enforce_sorted=False))[1][0][-1]
 
 
 def test_lstm_is_an_ordinary_two_layer_lstm_with_a_sigmoid_head(monkeypatch):

@@ -65,8 +65,7 @@ class CharacterNetwork(RecurrentNetwork):
         for convolution, (width, pooling) in zip(self.convolutions, STAGES, strict=True):
             filtered_tbd = convolution(_windows(signal_tbd, width))
             signal_tbd = filtered_tbd.unflatten(0, (-1, pooling)).amax(1).relu()
-        gates_tbg = self.input_weights(self.norm(signal_tbd.flatten(0, 1)).view_as(signal_tbd))
-        return self.last_state(gates_tbg, steps)
+        return self.last_state(self.norm(signal_tbd.flatten(0, 1)).view_as(signal_tbd), steps)
 
 
 def _windows(signal_tbd: Tensor, width: int) -> Tensor:

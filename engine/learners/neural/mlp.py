@@ -32,7 +32,7 @@ class MlpNetwork(Network):
     def __init__(self, scaling: Scaling, classes: int, settings: Mlp) -> None:
         super().__init__(settings.hidden, classes, settings.dropout)
         self.scaling = scaling
-        self.hidden = nn.Linear(len(scaling.centre), settings.hidden)
+        self.hidden = nn.Linear(scaling.dimensions, settings.hidden)
 
     def read(self, rows: Rows) -> Ragged:
         return _vectors(rows)

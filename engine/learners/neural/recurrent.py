@@ -12,7 +12,6 @@ from labelcurve.engine.learners.neural.ragged import Ragged
 from labelcurve.engine.learners.neural.scaling import Scaling
 from labelcurve.engine.task import Rows, Task
 
-GATES = 4  # input, forget, cell, output
 LONGEST_SPAN = 30
 
 
@@ -23,48 +22,35 @@ class RecurrentLearner(NeuralLearner):
 
 
 class RecurrentNetwork(Network):
-    """An ordinary LSTM, but for where its first layer's input weights are applied.
-
-    That product is most of the work. Done apart, it skips padding and the gradient of frozen
-    inputs, and the fused LSTM kernel receives its result through an identity matrix.
-    """
-
     def __init__(self, inputs: int, classes: int, settings: RecurrentLearner) -> None:
         hidden = settings.hidden
         super().__init__(hidden, classes, settings.dropout)
-        self.input_weights = nn.Linear(inputs, GATES * hidden, bias=False)
-        self.lstm = nn.LSTM(GATES * hidden, hidden, settings.layers)
-        nn.init.eye_(self.lstm.get_parameter("weight_ih_l0")).requires_grad_(False)
-        nn.init.xavier_uniform_(self.input_weights.weight)
+        self.lstm = nn.LSTM(inputs, hidden, settings.layers)
         for name, weight in self.lstm.named_parameters():
-            if name.startswith("bias"):
-                nn.init.zeros_(weight)
-            elif weight.requires_grad:
-                nn.init.xavier_uniform_(weight)
+            (nn.init.zeros_ if name.startswith("bias") else nn.init.xavier_uniform_)(weight)
         # Each cell starts as a running mean over its own span of steps. Without that, a short
         # training sees little but the last words (Tallec and Ollivier, 2018).
         forget = torch.linspace(1, LONGEST_SPAN, hidden).log()
         self.lstm.get_parameter("bias_ih_l0").detach()[: 2 * hidden] = torch.cat([-forget, forget])
 
-    def last_state(self, gates_tbg: Tensor, lengths: Tensor) -> Tensor:
+    def last_state(self, inputs_tbd: Tensor, lengths: Tensor) -> Tensor:
         """Each row's output at its own last step, which the padding after it cannot reach."""
-        states_tbh: Tensor = self.lstm(gates_tbg)[0]
+        states_tbh: Tensor = self.lstm(inputs_tbd)[0]
         last = (lengths - 1) * len(lengths) + torch.arange(len(lengths))
         return states_tbh.flatten(0, 1).index_select(0, last.to(self.device))
 
 
 class TokenNetwork(RecurrentNetwork):
     def __init__(self, scaling: Scaling, classes: int, settings: RecurrentLearner) -> None:
-        super().__init__(len(scaling.centre), classes, settings)
+        super().__init__(scaling.dimensions, classes, settings)
         self.scaling = scaling
 
     def read(self, rows: Rows) -> Ragged:
         return _tokens(rows)
 
     def features(self, batch: Ragged) -> Tensor:
-        tokens = self.scaling(batch.packed(self.device))
-        gates = Ragged.end_to_end(self.input_weights(tokens), batch.lengths)
-        return self.last_state(gates.padded(int(batch.lengths.max()), self.device), batch.lengths)
+        tokens_tbd = self.scaling(batch.padded(int(batch.lengths.max()), self.device))
+        return self.last_state(tokens_tbd, batch.lengths)
 
 
 @dataclass(kw_only=True)

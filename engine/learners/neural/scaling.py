@@ -1,27 +1,28 @@
-"""Centring and scaling frozen vectors, so that one learning rate suits any encoder."""
+"""Frozen vectors with entries of about unit size, so that one learning rate suits any encoder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
+from labelcurve.engine.geometry import MAX_SPREAD_ROWS, Spread
 from labelcurve.engine.learners.neural.ragged import Ragged
-
-MEASURED_VECTORS = 8_192
 
 
 @dataclass(frozen=True)
 class Scaling:
-    centre: Tensor
-    spread: float  # one for all dimensions, which keeps the encoder's geometry
+    spread: Spread  # one scale for all dimensions, which keeps the encoder's geometry
 
     @classmethod
     def of(cls, rows: Ragged, device: torch.device) -> "Scaling":
         """Measured on evenly spaced rows, in an order that the cache's layout cannot change."""
-        spacing = 1 + int(rows.lengths.sum()) // MEASURED_VECTORS
-        vectors = rows.take(torch.arange(0, len(rows), spacing)).packed(device)
-        variances, centre = torch.var_mean(vectors.float(), dim=0, correction=0)
-        return cls(centre, float(variances.mean().sqrt()) or 1.0)
+        spacing = 1 + int(rows.lengths.sum()) // MAX_SPREAD_ROWS
+        found = Spread.of(rows.take(torch.arange(0, len(rows), spacing)).packed(device).float())
+        return cls(replace(found, scale=found.scale * len(found.centre) ** 0.5))
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.spread.centre)
 
     def __call__(self, vectors: Tensor) -> Tensor:
-        return vectors.to(torch.float32, copy=True).sub_(self.centre).div_(self.spread)
+        return self.spread.standardise_(vectors.to(torch.float32, copy=True))
