@@ -23,6 +23,7 @@ SUITES = (
     "commands",
     "labelling",
     "scale",
+    "gpu",
 )
 
 
@@ -42,6 +43,7 @@ def main() -> None:
     machine = describe_environment() | {
         "instructions": torch.backends.cpu.get_cpu_capability(),
         "bfloat16": str(has_fast_bfloat16(default_device())),
+        "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else "none",
     }
     console = Console(markup=False, width=None if Console().is_terminal else 220)
     console.print(machine)

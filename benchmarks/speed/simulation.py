@@ -25,7 +25,7 @@ from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.benchmarks.speed.peers.choosers import choosers
 from labelcurve.benchmarks.speed.peers.model import Array, Model, Problem
 from labelcurve.benchmarks.speed.peers.run import Chooser, Run
-from labelcurve.engine.devices import default_device, use_threads
+from labelcurve.engine.devices import use_threads
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.learners.linear import Linear
 from labelcurve.engine.simulation.rounds import Round
@@ -126,7 +126,7 @@ def _overall(name: str, rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 def _race(case: Case, configuration: Configuration) -> dict[str, Any]:
     materials = local_materials(configuration)
-    seconds, ours = _our_runs(configuration, materials, case.patience)
+    seconds, ours = our_runs(configuration, materials, case.patience, torch.device("cpu"))
     multilabel, answers = configuration.dataset.multilabel, materials.test_targets
     pool, test = (np.array(materials.parts[part].vectors) for part in ("pool", "test"))
     problem = Problem(pool, materials.pool_targets, test, multilabel, Linear.c)
@@ -175,11 +175,11 @@ def _race(case: Case, configuration: Configuration) -> dict[str, Any]:
     }
 
 
-def _our_runs(
-    configuration: Configuration, materials: Materials, patience: float
+def our_runs(
+    configuration: Configuration, materials: Materials, patience: float, device: torch.device
 ) -> tuple[float, dict[int, list[Round]]]:
     """Seconds a run, with all that the runs share included."""
-    job, device = configuration.job(), default_device()
+    job = configuration.job()
     run_locally(materials.on(device), replace(job, schedule=job.schedule[:2], seeds=[0]))
     runs: dict[int, list[Round]] = {}
     started, world = time.perf_counter(), materials.on(device)

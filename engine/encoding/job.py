@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any, Protocol
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from filelock import FileLock
@@ -52,15 +51,16 @@ def fill_cache(
     """Make sure that `texts` have vectors, and that `token_texts` have token vectors too."""
     progress = progress or Progress()
     vectors, tokens = VectorCache(model), VectorCache(model, "tokens")
-    if not (len(_missing(tokens, token_texts)) or len(_missing(vectors, [*texts, *token_texts]))):
+    for_tokens = _missing(tokens, _keyed(token_texts))
+    for_vectors = _missing(vectors, _keyed([*texts, *token_texts]))
+    if not (len(for_tokens) or len(for_vectors)):
         return  # without waiting for another command's lock
     vectors.folder.mkdir(parents=True, exist_ok=True)
     # Two commands that embedded one text would round it differently.
     with FileLock(vectors.folder.parent / "lock"), ExitStack() as stack:
         for cache in (vectors, tokens) if token_texts else (vectors,):
             stack.enter_context(shared_cache(cache.folder))
-        for_tokens = _missing(tokens, token_texts)
-        for_vectors = _missing(vectors, [*texts, *token_texts])
+        for_tokens, for_vectors = _missing(tokens, for_tokens), _missing(vectors, for_vectors)
         lacks_vector = set(for_vectors["key"].to_pylist()) if len(for_tokens) else set()
         for_vectors = for_vectors.filter(pc.invert(pc.is_in(for_vectors["key"], for_tokens["key"])))
         total, done = len(for_tokens) + len(for_vectors), 0
@@ -81,12 +81,13 @@ def fill_cache(
                 progress.embedding(model.name, done, total)
 
 
-def _missing(cache: VectorCache, texts: Sequence[str]) -> pa.Table:
+def _keyed(texts: Sequence[str]) -> pa.Table:
     distinct = list(dict.fromkeys(texts))
-    keys = text_keys(distinct)
-    lacking = np.flatnonzero(cache.lacks(keys))
-    wanted = pa.array([distinct[index] for index in lacking], pa.large_string())
-    return pa.table({"key": keys.take(lacking), "text": wanted})
+    return pa.table({"key": text_keys(distinct), "text": pa.array(distinct, pa.large_string())})
+
+
+def _missing(cache: VectorCache, keyed: pa.Table) -> pa.Table:
+    return keyed.filter(cache.lacks(keyed["key"]))
 
 
 def _embed(workers: Workers, missing: pa.Table, keep_tokens: bool) -> Iterator[pa.Table]:

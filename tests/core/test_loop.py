@@ -43,6 +43,21 @@ def choosing(select):
     return type("Custom", (Strategy,), {"select": lambda self, state, k, rng: select(state, k)})()
 
 
+def test_a_seed_that_fails_changes_no_bit_of_those_stacked_with_it(world):
+    alone = run_locally(world, job(Margin(), seeds=(1,), schedule=(6, 12, 18, 24)))[1]
+    doomed = run_locally(world, job(Margin()))[0][0].picks.tolist()
+
+    def select(state, k):
+        if len(state.labels) == 12 and state.labelled[:6].tolist() == doomed:
+            raise ValueError("unlucky")
+        return Margin().select(state, k, None)
+
+    both = job(choosing(select), seeds=(0, 1), schedule=(6, 12, 18, 24))
+    news = [item for some in simulate(world, both) for item in some]
+    assert [item.seed for item in news if isinstance(item, Failure)] == [0]
+    assert [item.expected_f1 for item in news if item.seed == 1] == [r.expected_f1 for r in alone]
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_f1_matches_scikit_learn(seed):
     rng = np.random.default_rng(seed)

@@ -8,10 +8,11 @@ import pyarrow as pa
 import pytest
 import Stemmer
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfVectorizer
 
 from labelcurve.benchmarks import catalogue
 from labelcurve.engine.data.spec import DatasetSpec
+from labelcurve.engine.data.words import content_words
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learners.seeds.clarity import clarity_scores, clearest_words
 from labelcurve.engine.learners.seeds.matching import count_hits, stems_of
@@ -104,3 +105,8 @@ def test_agreement_with_the_published_seeds(public_data):
             same_or_tied += [stems_of(word, "en") in tied for word in published]
     assert np.mean(same) >= 0.85
     assert np.mean(same_or_tied) >= 0.98
+
+
+def test_stop_words_are_scikit_learns():
+    assert not len(content_words([" ".join(ENGLISH_STOP_WORDS)], "english").ids)
+    assert len(content_words(["the battery"], "english").ids) == 1
