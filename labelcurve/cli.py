@@ -1,5 +1,7 @@
 """The command line: options in, `labelcurve.api` called, results printed."""
 
+import atexit
+import gc
 import json
 import signal
 import sys
@@ -28,6 +30,7 @@ from labelcurve.engine.errors import InputError, RunError
 from labelcurve.labelling import commands as labelling
 
 SOME_RUNS_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+GARBAGE_THRESHOLD = 100_000
 
 app = typer.Typer(
     help="Find out which way of choosing labels reaches your F1 with the fewest of them.",
@@ -213,6 +216,9 @@ def _given(**options: object) -> dict[str, Any]:
 def main() -> None:
     # A scheduler's SIGTERM gets the same orderly shutdown as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Collecting among the objects that torch and Ray import takes a third of a short command.
+    gc.set_threshold(GARBAGE_THRESHOLD)
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

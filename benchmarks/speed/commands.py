@@ -26,7 +26,7 @@ COMMANDS = {
     "run --dry-run": ("run sweep.yaml --out {out} --dry-run", "dry_run('sweep.yaml', '{out}')"),
     "report": ("report run-0", "report('run-0')"),
     "tune": ("tune search.yaml --out {out}", "tune('search.yaml', '{out}')"),
-    "suggest": ("suggest some.csv --out {out}.csv", "suggest('some.csv', '{out}.csv')"),
+    "suggest": ("suggest some.csv -k 20 --out {out}.csv", "suggest('some.csv', '{out}.csv', k=20)"),
     "predict": ("predict some.csv --out {out}.parquet", "predict('some.csv', '{out}.parquet')"),
     "advise-seeds": ("advise-seeds all.csv", "advise_seeds('all.csv')"),
 }

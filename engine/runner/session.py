@@ -30,6 +30,12 @@ PRIVATE_ENVIRONMENT = {
     "RAY_worker_niceness": "0",  # or any other busy program would starve the sweep
     "TOKENIZERS_PARALLELISM": "false",
 }
+QUICK_START = {
+    # Tune cannot use workers that were started ahead.
+    "enable_worker_prestart": False,
+    "prestart_worker_first_driver": False,
+    "preload_python_modules": [f"{__package__}.worker_start"],
+}
 SECONDS_FOR_NODES_TO_JOIN = 600
 MAX_WORKERS = 10_000
 MAX_SOCKET_FOLDER_LENGTH = 20  # Ray adds about 85 characters, and a socket's path may have 107
@@ -143,7 +149,11 @@ class Session:
         self._stack.callback(ray.shutdown)
         # Ray would also count GPUs that this build of torch cannot use.
         gpus = torch.cuda.device_count()
-        ray.init("local", num_gpus=gpus, include_dashboard=False, _temp_dir=folder, **QUIET)
+        local = {"num_gpus": gpus, "_temp_dir": folder, "_system_config": dict(QUICK_START)}
+        # Nobody reads this Ray's logs, and it has no cluster to scale.
+        idle = dict.fromkeys(["start_log_monitor", "start_monitor"], mock.DEFAULT)
+        with mock.patch.multiple(ray._private.node.Node, **idle):
+            ray.init("local", include_dashboard=False, **local, **QUIET)
         if watchdog.stdin:
             watchdog.stdin.write(b".")
 

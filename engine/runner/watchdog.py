@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import psutil
 
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.1
 
 
 def ray_processes(command: psutil.Process, folder: str) -> set[psutil.Process]:
