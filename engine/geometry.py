@@ -115,7 +115,7 @@ class Geometry:
             within.copy_(within.minimum(within.T))  # rounding must not depend on the order
             yield part, distances
 
-    def table(self, measure: Callable[[Tensor], Tensor] = lambda distances: distances) -> Tensor:
+    def table(self, measure: Callable[[Tensor], Tensor]) -> Tensor:
         """[rows, rows], symmetric. Only for a number of rows that the caller has bounded."""
         return self._mirrored((part, measure(block)) for part, block in self.upper_distances())
 

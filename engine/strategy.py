@@ -112,7 +112,7 @@ class State:
         rows = self.task.pool
         # A part of a pool lasts for one round, which is too short to repay them.
         keeps = len(rows) <= gram_rows and rows.taken_from is None
-        return self.task.shared(
+        return (self.task.shared_table if keeps else self.task.shared)(
             ("geometry", unit, keeps),
             lambda: Geometry(normalize(rows.vectors) if unit else rows.vectors, keeps_gram=keeps),
         )

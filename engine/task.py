@@ -11,6 +11,7 @@ from torch import Tensor
 
 from labelcurve.engine.data.dataset import SeedWords
 from labelcurve.engine.encoding.model import EncoderModel
+from labelcurve.engine.geometry import MAX_GRAM_ROWS
 
 T = TypeVar("T")
 
@@ -79,6 +80,16 @@ class Task:
         if key not in self._shared:
             self._shared[key] = compute()
         return cast(T, self._shared[key])
+
+    def shared_table(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """The same for something of pool × pool size. Of a large pool, only the latest is kept."""
+        if len(self.pool) <= MAX_GRAM_ROWS:
+            return self.shared(key, compute)
+        latest: dict[Hashable, T] = self.shared("latest table", dict)
+        if key not in latest:
+            latest.clear()
+            latest[key] = compute()
+        return latest[key]
 
 
 @dataclass(frozen=True)

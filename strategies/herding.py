@@ -62,7 +62,7 @@ class UncertaintyHerding(Strategy):
             probabilities = with_temperature(probabilities, temperature, multilabel=multilabel)
         radius = self.radius or smallest_gap(normalize(state.vectors[state.labelled]))
         uncertainty = 1 - margin(probabilities, multilabel=multilabel)
-        distances = region.shared("unit distances", region.space.table)
+        distances = region.table("unit distances", lambda squared: squared)
 
         def kernel(ids: Tensor) -> Tensor:
             return gaussian(distances.index_select(0, ids), radius)

@@ -30,11 +30,15 @@ class ProbCover(Strategy):
 
     def select(self, state: State, k: int, rng: Generator) -> Tensor:
         region = Region.of(state, self.max_rows, k, rng)
-        estimate = partial(self._reach, region.space, max(len(state.task.classes), 2))
-        reach = self.radius**2 if self.radius else region.shared(("reach", self.purity), estimate)
+        reach = self.radius**2 if self.radius else self._estimated_reach(region)
         return region.cover(("balls", reach), lambda far: (far < reach).view(torch.uint8), k)
 
-    def _reach(self, space: Geometry, classes: int) -> float:
+    def _estimated_reach(self, region: Region) -> float:
+        task = region.state.task
+        estimate = partial(self._reach_among_clusters, region.space, max(len(task.classes), 2))
+        return task.shared(("reach", self.purity), estimate) if region.is_whole_pool else estimate()
+
+    def _reach_among_clusters(self, space: Geometry, classes: int) -> float:
         # The radius belongs to the pool, not to a run, so the clusters have a seed of their own.
         clusters = kmeans(space, min(classes, len(space)), np.random.default_rng(0))
         return pure_reach(space, torch.from_numpy(clusters.membership), self.purity)

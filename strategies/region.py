@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import torch
 from numpy.random import Generator
@@ -14,8 +13,6 @@ from labelcurve.engine.geometry import Geometry, blocks
 from labelcurve.engine.strategy import State
 from labelcurve.strategies.candidates import QUADRATIC_ROWS, WHOLE_POOL_ROWS, draw
 from labelcurve.strategies.coverage import Coverage
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -38,15 +35,17 @@ class Region:
     def is_whole_pool(self) -> bool:
         return len(self.ids) == len(self.state.vectors)
 
-    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
-        return self.state.task.shared(key, compute) if self.is_whole_pool else compute()
+    def table(self, key: Hashable, measure: Callable[[Tensor], Tensor]) -> Tensor:
+        """[rows, rows]: a function of squared distance, which `key` names."""
+        compute = partial(self.space.table, measure)
+        return self.state.task.shared_table(key, compute) if self.is_whole_pool else compute()
 
     def cover(self, key: Hashable, similarity: Callable[[Tensor], Tensor], k: int) -> Tensor:
         """The k pool ids that add the most coverage.
 
-        `similarity` gives whole numbers that fall with squared distance, and `key` names it.
+        `similarity` gives whole numbers that fall with squared distance.
         """
-        table = self.shared(key, partial(self.space.table, similarity))
+        table = self.table(key, similarity)
         labelled = self.state.labelled.tolist()
         known, coverage = self.state.memo.pop(key, (None, None))
         if known != labelled or not self.is_whole_pool:

@@ -11,6 +11,8 @@ from tokenizers.normalizers import BertNormalizer
 from tokenizers.pre_tokenizers import BertPreTokenizer
 
 IDS = pa.large_list(pa.int32())
+# Until a call returns, the tokenizer holds some hundred bytes for each token.
+TEXTS_AT_ONCE = 2_048
 
 
 def tokenise(tokenizer: Any, texts: Sequence[str], limit: int) -> pa.Table:
@@ -23,7 +25,9 @@ def tokenise(tokenizer: Any, texts: Sequence[str], limit: int) -> pa.Table:
 def _by_text(tokenizer: Any, texts: Sequence[str], limit: int) -> tuple[pa.Array, Sequence[bool]]:
     def encode(some: Sequence[str], length: int) -> list[list[int]]:
         only_ids = {"return_attention_mask": False, "return_token_type_ids": False}
-        return list(tokenizer(some, truncation=True, max_length=length, **only_ids)["input_ids"])
+        parts = (some[at : at + TEXTS_AT_ONCE] for at in range(0, len(some), TEXTS_AT_ONCE))
+        read = (tokenizer(part, truncation=True, max_length=length, **only_ids) for part in parts)
+        return [ids for part in read for ids in part["input_ids"]]
 
     # One token to spare tells a text that was cut from one that just fits.
     ids = encode(texts, limit + 1)

@@ -58,7 +58,8 @@ class _Run:
 
 def simulate(world: World, job: Job) -> Iterator[list[Round | Failure]]:
     """Yield what is new after each round."""
-    width = job.learner.lanes(world.task)
+    # A fit on the whole pool is large and has one seed, so its spare lanes would only cost.
+    width = 1 if job.schedule[0] == len(world.task.pool) else job.learner.lanes(world.task)
     blocks: dict[int, list[int]] = {}
     for seed in job.seeds:
         blocks.setdefault(seed // width, []).append(seed)

@@ -84,6 +84,13 @@ def test_what_is_kept_from_round_to_round_changes_no_pick(name):
         ids, sizes = torch.cat([ids, torch.tensor(picks)]), [*sizes, 7]
 
 
+def test_a_large_pool_keeps_one_table_at_a_time():
+    task, made = clustered(rows=geometry.MAX_GRAM_ROWS + 1).state().task, []
+    for key in "aaba":
+        assert task.shared_table(key, lambda key=key: made.append(key) or key) == key
+    assert made == ["a", "b", "a"]
+
+
 @pytest.mark.parametrize("count", [1, 5, 40])
 def test_quick_reductions_agree_with_a_stable_sort(count):
     table = torch.randint(30, (50, 200), generator=torch.Generator().manual_seed(0)).float()
