@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
-from labelcurve.engine.encoding.job import Workers, fill_cache, in_process
+from labelcurve.engine.encoding.job import fill_cache
 from labelcurve.engine.encoding.model import EncoderModel
+from labelcurve.engine.encoding.workers import Workers, in_process
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import atomic_write
 from labelcurve.engine.progress import Progress

@@ -22,8 +22,9 @@ from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.devices import default_device, has_fast_bfloat16
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
 from labelcurve.engine.encoding.encoder import Encoder
-from labelcurve.engine.encoding.job import InProcess, fill_cache
+from labelcurve.engine.encoding.job import fill_cache
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER, EncoderModel
+from labelcurve.engine.encoding.workers import InProcess
 from labelcurve.engine.sweeps.schema import EncoderSpec
 
 BERT_BASE = "google-bert/bert-base-uncased"

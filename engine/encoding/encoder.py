@@ -15,12 +15,13 @@ from labelcurve.engine.encoding import packing
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.encoding.pooling import Pooler
 from labelcurve.engine.encoding.recipe import read_recipe
+from labelcurve.engine.encoding.runs import runs_of
 from labelcurve.engine.encoding.shards import cut
 from labelcurve.engine.encoding.tokenising import tokenise
 from labelcurve.engine.errors import InputError
 
 # Tokens in one forward pass: on a CPU, few enough that activations stay in its cache.
-PASS_TOKENS = {"cpu": 2_048, "cuda": 32_768}
+PASS_TOKENS = {"cpu": 1_024, "cuda": 32_768}
 # Tokens in one shard: some seconds of work, which is what an interruption can cost.
 SHARD_TOKENS = {"cpu": 4_096, "cuda": 524_288}
 # Stands in for the limit of a model that declares none.
@@ -80,6 +81,11 @@ class Encoder:
             prompted = [text.lower() for text in prompted]
         return tokenise(self.tokenizer, prompted, self.max_length)
 
+    def passes(self, shard: pa.Table) -> list[pa.Table]:
+        """Parts that `embed` gives the same vectors, to the bit, as in the whole shard."""
+        lengths = pc.list_value_length(shard["ids"]).to_numpy()
+        return [shard[part] for part in cut(lengths, self.pass_tokens)]
+
     def embed(self, shard: pa.Table, keep_tokens: bool = False) -> pa.Table:
         """The shard with `vector` (and `tokens`) in place of `ids`. Fastest if sorted by length."""
         while True:
@@ -98,7 +104,7 @@ class Encoder:
         ids = ids.to(self.device)
         vectors, tokens = [], []
         for part in cut(lengths, self.pass_tokens):
-            runs = packing.runs_of(lengths[part].tolist())
+            runs = runs_of(lengths[part].tolist())
             states = packing.token_states(
                 self.transformer, ids[offsets[part.start] : offsets[part.stop]], runs
             )

@@ -1,8 +1,7 @@
 """Filling the cache with the texts that it lacks, whoever does the computing."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
-from typing import Any, Protocol
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,34 +10,12 @@ from filelock import FileLock
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.encoding.shards import plan_shards
+from labelcurve.engine.encoding.workers import StartWorkers, Workers, in_process
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.remote import shared_cache
 
 # The more texts in a call, the fewer of their words are new.
 TEXTS_PER_TOKENISER_CALL = 16_384
-
-
-class Workers(Protocol):
-    def map(self, method: str, calls: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
-        """Call an `Encoder` method with each tuple of arguments: (index, result), in any order."""
-
-
-StartWorkers = Callable[[EncoderModel, int], AbstractContextManager[Workers]]
-"""Called with the model and the number of texts, and only if there are any to embed."""
-
-
-class InProcess:
-    def __init__(self, model: EncoderModel) -> None:
-        from labelcurve.engine.encoding.encoder import Encoder  # transformers takes seconds
-
-        self.encoder = Encoder(model)
-
-    def map(self, method: str, calls: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
-        return enumerate(getattr(self.encoder, method)(*arguments) for arguments in calls)
-
-
-def in_process(model: EncoderModel, _texts: int) -> AbstractContextManager[Workers]:
-    return nullcontext(InProcess(model))
 
 
 def fill_cache(

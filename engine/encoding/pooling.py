@@ -7,8 +7,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from labelcurve.engine.encoding.model import read_json
-from labelcurve.engine.encoding.packing import Runs, split_runs
 from labelcurve.engine.encoding.recipe import Recipe
+from labelcurve.engine.encoding.runs import Runs, split_runs
 from labelcurve.engine.errors import InputError
 
 

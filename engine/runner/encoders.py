@@ -10,12 +10,11 @@ import ray
 from ray.exceptions import RayActorError, RayTaskError
 
 from labelcurve.engine.encoding.model import EncoderModel
+from labelcurve.engine.encoding.workers import cores_a_worker
 from labelcurve.engine.errors import InputError, RunError
 from labelcurve.engine.runner.session import Request, Session
 from labelcurve.engine.runner.shipping import ShippedModel
 
-# Each actor holds a copy of the model, so a large machine gets threads rather than more actors.
-MAX_CPU_ACTORS_PER_NODE = 8
 # Fewer texts than this do not repay another actor's start.
 TEXTS_PER_ACTOR = 200
 MAX_ATTEMPTS = 4
@@ -104,9 +103,8 @@ def encoder_actors(session: Session, model: EncoderModel, texts: int) -> Iterato
     if session.has_gpus:
         request = Request(cpus=1, gpus=1)
     else:
-        # From the hardware and never from --workers, since the thread count can change rounding.
         cpus = int(max(node.get("CPU", 0) for node in session.possible_nodes()))
-        request = Request(cpus=max(1, cpus // MAX_CPU_ACTORS_PER_NODE))
+        request = Request(cpus=cores_a_worker(cpus))
     count = min(session.capacity(request), 1 + texts // TEXTS_PER_ACTOR)
     pool = EncoderActors(ShippedModel.of(model, session), request, count)
     try:

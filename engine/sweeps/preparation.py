@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from labelcurve.engine.data.dataset import Dataset
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
-from labelcurve.engine.encoding.job import StartWorkers, fill_cache, in_process
+from labelcurve.engine.encoding.job import fill_cache
 from labelcurve.engine.encoding.model import EncoderModel
+from labelcurve.engine.encoding.workers import StartWorkers, in_process
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.simulation.world import Materials, Part, bare_task
 from labelcurve.engine.sweeps.configuration import Configuration

@@ -13,8 +13,9 @@ from torch import Tensor
 from labelcurve.engine.data.language import default_encoder
 from labelcurve.engine.devices import default_device
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
-from labelcurve.engine.encoding.job import InProcess, fill_cache
+from labelcurve.engine.encoding.job import fill_cache
 from labelcurve.engine.encoding.model import EncoderModel, locate
+from labelcurve.engine.encoding.workers import InProcess
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learner import Learner
 from labelcurve.engine.progress import Progress

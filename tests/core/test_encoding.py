@@ -15,14 +15,15 @@ from sentence_transformers import SentenceTransformer
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from labelcurve import InputError
+from labelcurve.engine.encoding import attention
 from labelcurve.engine.encoding import encoder as encoder_module
-from labelcurve.engine.encoding import packing
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
-from labelcurve.engine.encoding.job import InProcess, fill_cache
+from labelcurve.engine.encoding.job import fill_cache
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.encoding.recipe import POOLING_FLAGS
 from labelcurve.engine.encoding.shards import plan_shards
 from labelcurve.engine.encoding.tokenising import tokenise
+from labelcurve.engine.encoding.workers import InProcess
 from labelcurve.engine.sweeps.schema import EncoderSpec
 
 TEXTS = [
@@ -186,6 +187,21 @@ def test_an_interrupted_job_continues_to_the_same_bits(minilm, tmp_path, monkeyp
     assert workers.rows == 60
 
 
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_two_threads_give_the_bits_of_one(minilm, tmp_path, monkeypatch, precision):
+    monkeypatch.setitem(encoder_module.SHARD_TOKENS, "cpu", 200)
+    monkeypatch.setitem(encoder_module.PASS_TOKENS, "cpu", 50)
+    model, found = replace(minilm, precision=precision), []
+    for threads in (2, 1):
+        monkeypatch.setenv("LABELCURVE_CACHE", str(tmp_path / str(threads)))
+        torch.set_num_threads(threads)
+        fill_cache(model, [], REVIEWS)
+        tokens = VectorCache(model, "tokens").tokens(text_keys(REVIEWS))
+        found.append((embedded(model, REVIEWS).vectors, tokens.values))
+        assert torch.get_num_threads() == threads
+    np.testing.assert_equal(*found)
+
+
 def test_a_pass_that_runs_out_of_memory_is_halved_until_it_fits(minilm, monkeypatch):
     encoder = encoder_module.Encoder(minilm)
     shard = encoder.tokenise(REVIEWS)
@@ -284,6 +300,15 @@ def test_padded_attention_gives_the_vectors_of_attention_by_runs(minilm, monkeyp
     encoder = encoder_module.Encoder(minilm)
     shard, found = encoder.tokenise(REVIEWS), []
     for tokens in (1, 10_000):
-        monkeypatch.setitem(packing.MIN_RUN_TOKENS, "cpu", tokens)
+        monkeypatch.setitem(attention.MIN_RUN_TOKENS, "cpu", tokens)
         found.append(np.array(encoder.embed(shard)["vector"].to_pylist()))
     np.testing.assert_allclose(*found, atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [None, 0.3])
+@pytest.mark.parametrize("masked", [False, True])
+def test_attention_by_products_is_torchs(scale, masked):
+    parts = torch.randn(3, 4, 2, 7, 8, generator=torch.Generator().manual_seed(0))
+    mask = (torch.arange(7) < torch.tensor([[7], [5], [2], [1]]))[:, None, None] if masked else None
+    expected = torch.nn.functional.scaled_dot_product_attention(*parts, mask, scale=scale)
+    torch.testing.assert_close(attention.by_products(*parts, mask, 0.0, scale=scale), expected)

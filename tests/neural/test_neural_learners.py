@@ -130,7 +130,7 @@ def test_scaling_ignores_how_the_cache_lays_rows_out():
     lengths, cpu = torch.full((20_000,), 2), torch.device("cpu")
     forwards = Ragged.end_to_end(values.flatten(0, 1), lengths)
     backwards = Ragged(values.flip(0).flatten(0, 1), forwards.starts.flip(0), lengths)
-    assert torch.equal(Scaling.of(forwards, cpu).centre, Scaling.of(backwards, cpu).centre)
+    assert torch.equal(*(Scaling.of(own, cpu).spread.centre for own in (forwards, backwards)))
 
 
 @pytest.mark.parametrize("setting", [{"dropout": 1}, {"epochs": 0}, {"learning_rate": -1}])

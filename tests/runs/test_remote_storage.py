@@ -7,7 +7,7 @@ from pyarrow import fs
 from sweep_files import write_sweep
 
 import labelcurve
-from labelcurve.engine.encoding.job import InProcess
+from labelcurve.engine.encoding.workers import InProcess
 from labelcurve.engine.runner.session import Session
 
 

@@ -14,6 +14,7 @@ from torch.nn.functional import embedding, layer_norm
 
 from labelcurve.engine.devices import has_fast_bfloat16
 from labelcurve.engine.encoding.model import EncoderModel
+from labelcurve.engine.encoding.runs import runs_of
 from labelcurve.engine.learners.neural.learner import DropoutRate, NeuralLearner
 from labelcurve.engine.learners.neural.network import Network
 from labelcurve.engine.learners.neural.ragged import Ragged
@@ -108,7 +109,7 @@ class TunedEncoder(Network):
         return self.pretrained.token_ids(rows)
 
     def features(self, batch: Ragged) -> Tensor:
-        from labelcurve.engine.encoding.packing import runs_of, token_states
+        from labelcurve.engine.encoding.packing import token_states
 
         runs = runs_of(batch.lengths.tolist())
         vectors = self.pooler(token_states(self.transformer, batch.packed(self.device), runs), runs)
