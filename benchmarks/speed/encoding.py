@@ -6,8 +6,8 @@ Models are loaded beforehand. Our time includes writing the vectors to the cache
 import os
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Sequence
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,12 @@ from unittest import mock
 
 import numpy as np
 import torch
-from sentence_transformers import SentenceTransformer
 
 from labelcurve.benchmarks import catalogue
+from labelcurve.benchmarks.speed.peers import sentences
+from labelcurve.benchmarks.speed.peers.sentences import Encode
 from labelcurve.engine.data.spec import DatasetSpec
-from labelcurve.engine.devices import default_device, has_fast_bfloat16
+from labelcurve.engine.devices import default_device
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
 from labelcurve.engine.encoding.encoder import Encoder
 from labelcurve.engine.encoding.job import fill_cache
@@ -30,11 +31,11 @@ from labelcurve.engine.sweeps.schema import EncoderSpec
 BERT_BASE = "google-bert/bert-base-uncased"
 # By device: the model, how many segments, and how many whole reviews.
 CASES = {
-    "cpu": ((DEFAULT_ENCODER, 2_000, 120), (BERT_BASE, 400, 24)),
+    "cpu": ((DEFAULT_ENCODER, 3_900, 300), (BERT_BASE, 1_000, 60)),
     "cuda": ((DEFAULT_ENCODER, 60_000, 6_000), (BERT_BASE, 60_000, 6_000)),
 }
-PEER_BATCH_SIZES = {"cpu": (4, 16, 64, 128), "cuda": (64, 256, 1_024)}
-REPEATS = 2
+PEER_BATCH_SIZES = {"cpu": (2, 4, 8, 16, 32, 64, 128), "cuda": (64, 256, 1_024)}
+REPEATS = 3
 
 
 def measure(cases: Sequence[tuple[str, int, int]] = ()) -> list[dict[str, Any]]:
@@ -42,37 +43,47 @@ def measure(cases: Sequence[tuple[str, int, int]] = ()) -> list[dict[str, Any]]:
     device, (segments, reviews), rows = default_device(), _texts(), []
     for name, short, long in cases or CASES[device.type]:
         model = EncoderSpec(name=name).resolve()
-        loaded, usual = InProcess(model), SentenceTransformer(str(model.folder))
-        tuned = (
-            SentenceTransformer(str(model.folder)).bfloat16()
-            if has_fast_bfloat16(device)
-            else usual
-        )
-        sizes = PEER_BATCH_SIZES[device.type]
-        for kind, texts in (("segments", segments[:short]), ("reviews", reviews[:long])):
-            usual.encode(texts[:8])
-            by_default, exact = _timed(usual.encode, texts)
-            size = min(sizes, key=lambda n: _timed(partial(tuned.encode, batch_size=n), texts)[0])
-            sides = (partial(_encode, model, loaded), partial(tuned.encode, batch_size=size))
-            times = [[_timed(side, texts)[0] for side in sides] for _ in range(REPEATS)]
-            ours, best = np.min(times, 0).tolist()
-            vectors = torch.tensor(sides[0](texts))
-            rows.append(
-                {
-                    "model": name.rpartition("/")[2],
-                    "texts": f"{len(texts)} {kind}",
-                    "precision": str(loaded.encoder.dtype).removeprefix("torch."),
-                    "texts a second": len(texts) / ours,
-                    "× default": by_default / ours,
-                    "× best": min(by_default, best) / ours,
-                    "best batch": size,
-                    "share of limit": _seconds_at_limit(loaded.encoder, texts) / ours,
-                    "least cosine": float(
-                        torch.cosine_similarity(vectors, torch.tensor(exact)).min()
-                    ),
-                }
-            )
+        loaded, usual = InProcess(model), sentences.by_default(model.folder)
+        with ExitStack() as stack:
+            peers = {"tuned": sentences.in_low_precision(model.folder)}
+            if device.type == "cpu":
+                peers["in processes"] = stack.enter_context(sentences.in_processes(model.folder))
+            for kind, texts in (("segments", segments[:short]), ("reviews", reviews[:long])):
+                case = {"model": name.rpartition("/")[2], "texts": f"{len(texts)} {kind}"}
+                rows.append(case | _race(model, loaded, usual, peers, texts))
     return rows
+
+
+def _race(
+    model: EncoderModel,
+    loaded: InProcess,
+    usual: Encode,
+    peers: dict[str, Encode],
+    texts: list[str],
+) -> dict[str, Any]:
+    usual(texts[:8])
+    by_default, exact = _timed(usual, texts)
+    sides: list[Encode] = [partial(_encode, model, loaded)]
+    vectors, sizes = torch.tensor(sides[0](texts)), []
+    for peer in peers.values():
+        peer(texts[:8])
+        tried = PEER_BATCH_SIZES[loaded.encoder.device.type]
+        sizes.append(min(tried, key=lambda n: _timed(partial(peer, batch_size=n), texts)[0]))
+        sides.append(partial(peer, batch_size=sizes[-1]))
+    times = [[_timed(side, texts)[0] for side in sides] for _ in range(REPEATS)]
+    ours, *theirs = np.min(times, 0).tolist()
+    return {
+        "precision": str(loaded.encoder.dtype).removeprefix("torch."),
+        "texts a second": len(texts) / ours,
+        "× default": by_default / ours,
+        **{
+            f"× {name}": min(by_default, own) / ours
+            for name, own in zip(peers, theirs, strict=True)
+        },
+        "their batches": sizes,
+        "share of limit": _seconds_at_limit(loaded.encoder, texts) / ours,
+        "least cosine": float(torch.cosine_similarity(vectors, torch.tensor(exact)).min()),
+    }
 
 
 def _texts() -> tuple[list[str], list[str]]:
@@ -100,7 +111,7 @@ def _encode(model: EncoderModel, loaded: InProcess, texts: Sequence[str]) -> Any
         return VectorCache(model).vectors(text_keys(texts)).vectors
 
 
-def _timed(encode: Callable[[list[str]], Any], texts: list[str]) -> tuple[float, Any]:
+def _timed(encode: Encode, texts: list[str]) -> tuple[float, Any]:
     started = time.perf_counter()
     vectors = encode(texts)
     return time.perf_counter() - started, vectors

@@ -23,8 +23,7 @@ from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.benchmarks.speed.watching import watch
 from labelcurve.engine.devices import use_threads
 from labelcurve.engine.encoding.encoder import SHARD_TOKENS, Encoder
-from labelcurve.engine.encoding.job import fill_cache
-from labelcurve.engine.encoding.workers import TEXTS_PER_TOKENISER_CALL
+from labelcurve.engine.encoding.job import TEXTS_PER_TOKENISER_CALL, fill_cache
 from labelcurve.engine.files import cache_root
 from labelcurve.engine.progress import Progress, Ranking
 from labelcurve.engine.runner.session import Request, Session

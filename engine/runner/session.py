@@ -149,11 +149,11 @@ class Session:
         self._stack.callback(ray.shutdown)
         # Ray would also count GPUs that this build of torch cannot use.
         gpus = torch.cuda.device_count()
-        local = {"num_gpus": gpus, "_temp_dir": folder, "_system_config": dict(QUICK_START)}
+        private: dict[str, Any] = {"_temp_dir": folder, "_system_config": dict(QUICK_START)}
         # Nobody reads this Ray's logs, and it has no cluster to scale.
         idle = dict.fromkeys(["start_log_monitor", "start_monitor"], mock.DEFAULT)
         with mock.patch.multiple(ray._private.node.Node, **idle):
-            ray.init("local", include_dashboard=False, **local, **QUIET)
+            ray.init("local", num_gpus=gpus, include_dashboard=False, **private, **QUIET)
         if watchdog.stdin:
             watchdog.stdin.write(b".")
 
