@@ -19,9 +19,11 @@ from transformers import AutoModel, AutoTokenizer
 from labelcurve.benchmarks.planning import Planner
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.benchmarks.speed.peers import torch_loops
-from labelcurve.engine.devices import default_device, has_fast_bfloat16, use_threads
+from labelcurve.engine.devices import default_device, use_threads
 from labelcurve.engine.learner import decide
+from labelcurve.engine.learners.neural.learner import NeuralLearner
 from labelcurve.engine.metrics import micro_macro_f1
+from labelcurve.engine.simulation.loop import Job
 from labelcurve.engine.simulation.world import World
 from labelcurve.engine.sweeps.local import local_world, run_locally
 from labelcurve.engine.task import Rows
@@ -33,6 +35,7 @@ CASES = (
     ("lstm", 10, "oposum/tv", 400, 15),
     ("lstm", 10, "mams", 400, 8),
 )
+FLOAT32_SEEDS = {"finetune": 1, "lstm": 5}
 
 
 def measure(cases: Sequence[tuple[str, int, str, int, int]] = CASES) -> list[dict[str, Any]]:
@@ -48,31 +51,41 @@ def _race(learner: str, epochs: int, data: str, labels: int, seeds: int) -> dict
     world, job = local_world(configuration), configuration.job()
     plain = (_plain_lstm if learner == "lstm" else _plain_finetune)(world, vars(job.learner))
     run_locally(world, replace(job, schedule=[16], seeds=[0]))  # both sides warm up
-    plain(torch.arange(16))
-    ours, theirs, gaps = [], [], []
+    tuned = partial(plain, bfloat16=_trains_in_bfloat16(job, world))
+    tuned(torch.arange(16))
+    ours, theirs, in_float32, gaps = [], [], [], []
     for seed in job.seeds:
         started = time.perf_counter()
         [found] = run_locally(world, job.only([seed]))[seed]
         ours.append(time.perf_counter() - started)
         torch.manual_seed(seed)
         started = time.perf_counter()
-        answers = decide(plain(torch.tensor(found.picks)), multilabel=world.task.multilabel).cpu()
+        answers = decide(tuned(torch.tensor(found.picks)), multilabel=world.task.multilabel).cpu()
         theirs.append(time.perf_counter() - started)
         their_f1 = float(micro_macro_f1(answers.numpy(), world.test_targets)[0])
         gaps.append(100 * (found.micro_f1 - their_f1))
+        if seed < FLOAT32_SEEDS[learner]:
+            started = time.perf_counter()
+            plain(torch.tensor(found.picks), bfloat16=False).cpu()
+            in_float32.append(time.perf_counter() - started)
     return {
         "learner": learner,
         "data": data,
         "labels": labels,
         "seconds": fmean(ours),
-        "plain loop": fmean(theirs),
-        "ratio": sum(theirs) / sum(ours),
+        "× in float32": sum(in_float32) / sum(ours[: len(in_float32)]),
+        "× in our precision": sum(theirs) / sum(ours),
         "F1 gap": fmean(gaps),
         "standard error": stdev(gaps) / len(gaps) ** 0.5,
     }
 
 
-def _plain_lstm(world: World, settings: dict[str, Any]) -> Callable[[Tensor], Tensor]:
+def _trains_in_bfloat16(job: Job, world: World) -> bool:
+    assert isinstance(job.learner, NeuralLearner)
+    return job.learner.build(world.task, world.task.pool).trains_in_bfloat16
+
+
+def _plain_lstm(world: World, settings: dict[str, Any]) -> Callable[..., Tensor]:
     """Its token vectors are ready: in single precision, scaled, and on the device."""
 
     def tokens(rows: Rows) -> list[Tensor]:
@@ -87,17 +100,16 @@ def _plain_lstm(world: World, settings: dict[str, Any]) -> Callable[[Tensor], Te
         [(own - centre) / variances.mean().sqrt() for own in part] for part in (pool, test)
     )
     build = partial(torch_loops.Lstm, len(centre), len(world.task.classes), settings)
-    return partial(_train, world, build, pool, test, settings, bfloat16=False)
+    return partial(_train, world, build, pool, test, settings)
 
 
-def _plain_finetune(world: World, settings: dict[str, Any]) -> Callable[[Tensor], Tensor]:
+def _plain_finetune(world: World, settings: dict[str, Any]) -> Callable[..., Tensor]:
     task = world.task
     assert task.encoder is not None
     encoder = AutoModel.from_pretrained(task.encoder.folder).to(task.device)
     tokenizer = AutoTokenizer.from_pretrained(task.encoder.folder)
     build = partial(torch_loops.Finetune, encoder, tokenizer, len(task.classes), settings)
-    inputs = (task.pool.texts, world.test.texts)
-    return partial(_train, world, build, *inputs, settings, bfloat16=has_fast_bfloat16(task.device))
+    return partial(_train, world, build, task.pool.texts, world.test.texts, settings)
 
 
 def _train(

@@ -10,7 +10,7 @@ from neural_worlds import NEURAL, answers, fitted, learner_named, world_for
 from sklearn.metrics import f1_score
 
 from labelcurve import InputError
-from labelcurve.engine.learners.neural import finetune
+from labelcurve.engine.learners.neural import finetune, network
 from labelcurve.engine.learners.neural.ragged import Ragged
 from labelcurve.engine.learners.neural.scaling import Scaling
 from labelcurve.engine.learners.neural.training import batches_by_length
@@ -94,7 +94,7 @@ def test_finetune_loads_once_and_leaves_the_pretrained_weights_alone():
 
 @pytest.mark.parametrize(("precision", "expected"), [("auto", True), ("float32", False)])
 def test_finetune_trains_in_bfloat16_where_that_is_fast(precision, expected, monkeypatch):
-    monkeypatch.setattr(finetune, "has_fast_bfloat16", lambda device: True)
+    monkeypatch.setattr(network, "has_fast_bfloat16", lambda device: True)
     monkeypatch.setattr(finetune, "_pretrained", finetune.Pretrained)
     learner = learner_named("finetune", epochs=1)
     world = world_for(learner, texts=["cheap"])
@@ -106,6 +106,16 @@ def test_finetune_trains_in_bfloat16_where_that_is_fast(precision, expected, mon
         fitted(learner, world, [0])
     assert (torch.bfloat16 in seen) == expected
     assert learner.predict(world.task.pool).dtype == torch.float32
+
+
+@pytest.mark.skipif(not network.has_fast_bfloat16(torch.device("cpu")), reason="needs bfloat16")
+def test_lstm_learns_nearly_the_same_in_bfloat16(monkeypatch):
+    learner = learner_named("lstm", epochs=5)
+    world = world_for(learner)
+    rounded = fitted(learner, world, range(48)).predict(world.test)
+    monkeypatch.setattr(network, "has_fast_bfloat16", lambda device: False)
+    exact = fitted(learner, world, range(48)).predict(world.test)
+    assert 0 < (rounded - exact).abs().max() < 0.05
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Our `lstm` and `finetune` models in a plain torch loop: shuffled batches, padded to the longest.
 
-They get the same start, optimiser (fused), schedule, clipping and precision.
+They get the same start, optimiser (fused), schedule and clipping.
 """
 
 import copy

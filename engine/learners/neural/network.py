@@ -6,8 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from labelcurve.engine.devices import has_fast_bfloat16
 from labelcurve.engine.learners.neural.ragged import Ragged
-from labelcurve.engine.task import Rows
+from labelcurve.engine.task import Rows, Task
+
+
+def may_use_bfloat16(task: Task) -> bool:
+    forbidden = task.encoder is not None and task.encoder.precision == "float32"
+    return has_fast_bfloat16(task.device) and not forbidden
 
 
 class Network(nn.Module, ABC):

@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from labelcurve.engine.learners.neural.learner import NeuralLearner
-from labelcurve.engine.learners.neural.network import Network
+from labelcurve.engine.learners.neural.network import Network, may_use_bfloat16
 from labelcurve.engine.learners.neural.ragged import Ragged
 from labelcurve.engine.learners.neural.scaling import Scaling
 from labelcurve.engine.task import Rows, Task
@@ -58,10 +58,14 @@ class Lstm(RecurrentLearner):
     """A two-layer LSTM on the encoder's frozen token vectors (Cui and Illy, 2019)."""
 
     needs = frozenset({"tokens"})
+    version = 2
 
     def build(self, task: Task, labelled: Rows) -> Network:
         scaling = task.shared("token scaling", lambda: Scaling.of(_tokens(task.pool), task.device))
-        return TokenNetwork(scaling, len(task.classes), self)
+        network = TokenNetwork(scaling, len(task.classes), self)
+        # On a GPU, autocast may give cuDNN's LSTM float16, whose gradients underflow.
+        network.trains_in_bfloat16 = task.device.type == "cpu" and may_use_bfloat16(task)
+        return network
 
 
 def _tokens(rows: Rows) -> Ragged:
