@@ -15,6 +15,7 @@ from sentence_transformers import SentenceTransformer
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from labelcurve import InputError
+from labelcurve.engine.devices import default_device
 from labelcurve.engine.encoding import attention
 from labelcurve.engine.encoding import encoder as encoder_module
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
@@ -26,6 +27,7 @@ from labelcurve.engine.encoding.tokenising import tokenise
 from labelcurve.engine.encoding.workers import InProcess
 from labelcurve.engine.sweeps.schema import EncoderSpec
 
+DEVICE = default_device().type
 TEXTS = [
     "Great sound.",
     "",
@@ -129,7 +131,7 @@ def test_declared_pooling_prompt_limit_and_dense_layer_are_used(tmp_path, minilm
 
 def test_bfloat16_stays_close_to_float32(minilm):
     half = embedded(replace(minilm, precision="bfloat16"), TEXTS[:5])
-    assert half.computed_in == {"bfloat16 on cpu"}
+    assert half.computed_in == {f"bfloat16 on {DEVICE}"}
     assert (half.vectors * embedded(minilm, TEXTS[:5]).vectors).sum(1).min() >= 0.995
 
 
@@ -173,7 +175,7 @@ def test_only_new_distinct_texts_are_embedded(minilm):
 
 
 def test_an_interrupted_job_continues_to_the_same_bits(minilm, tmp_path, monkeypatch):
-    monkeypatch.setitem(encoder_module.SHARD_TOKENS, "cpu", 100)
+    monkeypatch.setitem(encoder_module.SHARD_TOKENS, DEVICE, 100)
     unbroken = embedded(minilm, REVIEWS)
     monkeypatch.setenv("LABELCURVE_CACHE", str(tmp_path / "other"))
     workers = Counting(minilm, stop_after=2)
