@@ -17,7 +17,7 @@ class RunError(Exception):
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a name that is not among `valid`, with the nearest one that is."""
     by_folded = {choice.casefold(): choice for choice in valid}
-    nearest = get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.5)
+    nearest = get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.55)
     choices = list(by_folded.values())
     if nearest:
         hint = f"Did you mean {by_folded[nearest[0]]!r}?"

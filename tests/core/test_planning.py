@@ -45,6 +45,7 @@ def planned(**settings):
         ("datasets: [demo]\nstratgies: [margin]", "Did you mean 'strategies'"),
         ("datasets: [demo]\nstrategies: [margn]", "Did you mean 'margin'"),
         ("datasets: [demo]\nlearners: [Linear]", "Did you mean 'linear'"),
+        ("datasets: [demo]\nlearners: [forest]", "Choose from: .*linear"),
         ("datasets: [oposom]", "Did you mean 'oposum'"),
         (
             "datasets: [{name: demo, lables: x}]",

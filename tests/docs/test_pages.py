@@ -63,6 +63,7 @@ def reader(page, tmp_path, monkeypatch):
     tables = {
         "reviews": [header, *rows[:300]],
         "held_out": [header, *rows[300:]],
+        "unlabelled": [row[:2] for row in (header, *rows)],
         "more_reviews": [["body"], *([f"{row[1]} Really."] for row in rows[:100])],
     }
     for name, table in tables.items():
