@@ -14,6 +14,7 @@ from labelcurve.engine.storage.manifest import describe_environment
 
 SUITES = (
     "simulation",
+    "wide",
     "sweep",
     "encoding",
     "training",
