@@ -81,6 +81,7 @@ class Planner:
                     schedule=schedule,
                     seeds=tuple(sorted(set(grid.seeds))),
                     noise=self.sweep.noise,
+                    threshold=self.sweep.threshold if dataset.multilabel else None,
                     threads=self.sweep.resources.cpus_per_trial,
                 )
 

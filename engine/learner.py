@@ -8,7 +8,6 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from labelcurve.engine.reductions import column_max
 from labelcurve.engine.task import Labels, Rows, Task
 
 
@@ -85,14 +84,6 @@ class Learner(ABC):
     def predict_together(cls, lanes: Sequence[Self], rows: Rows) -> Tensor:
         """[lanes, rows, classes]"""
         return torch.stack([torch.as_tensor(learner.predict(rows)) for learner in lanes])
-
-
-def decide(probabilities: Tensor, *, multilabel: bool) -> Tensor:
-    """Boolean [..., rows, classes] answers, by the one rule that all learners share."""
-    if multilabel:
-        return probabilities > 0.5
-    answers = torch.zeros_like(probabilities, dtype=torch.bool)
-    return answers.scatter_(-1, column_max(probabilities.mT)[1][..., None], True)
 
 
 def checked_probabilities(lanes: Sequence[Learner], task: Task, rows: Rows) -> Tensor:

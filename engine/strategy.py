@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from labelcurve.engine.decision import Rule, centre, fit_rules
 from labelcurve.engine.geometry import MAX_GRAM_ROWS, Geometry
 from labelcurve.engine.learner import Learner, checked_probabilities
 from labelcurve.engine.reductions import highest_positions
@@ -30,18 +31,29 @@ class Measure(Protocol):
 class PoolScores:
     """What a stack of fitted learners says of the pool, computed on first use."""
 
-    def __init__(self, lanes: Sequence[Learner], task: Task) -> None:
-        self._lanes, self._task = lanes, task
-        self._measured: dict[Measure, Tensor] = {}
+    def __init__(
+        self,
+        lanes: Sequence[Learner],
+        task: Task,
+        labels: Sequence[Labels],
+        threshold: float | None,
+    ) -> None:
+        self._lanes, self._task, self._labels, self._threshold = lanes, task, labels, threshold
+        self._measured: dict[tuple[Measure, bool], Tensor] = {}
 
     @cached_property
     def probabilities(self) -> Tensor:
         return checked_probabilities(self._lanes, self._task, self._task.pool)
 
-    def measured(self, measure: Measure) -> Tensor:
-        if measure not in self._measured:
-            self._measured[measure] = measure(self.probabilities, multilabel=self._task.multilabel)
-        return self._measured[measure]
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return fit_rules(self._lanes, self._task, self._labels, self._threshold)
+
+    def measured(self, measure: Measure, *, centred: bool) -> Tensor:
+        if (measure, centred) not in self._measured:
+            given = centre(self.probabilities, self.rules) if centred else self.probabilities
+            self._measured[measure, centred] = measure(given, multilabel=self._task.multilabel)
+        return self._measured[measure, centred]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -56,6 +68,7 @@ class State:
     learner: Learner  # fitted on `labels`
     unfitted: Learner
     batch_sizes: Sequence[int]  # of the batches that make up `labels`
+    fixed_threshold: float | None = None  # the sweep's, if it sets one; `rule` has the one in use
     # Kept from round to round, but lost when a run resumes: for caches only.
     memo: dict[Hashable, Any] = field(default_factory=dict)
     # From the loop: the pool's probabilities for all stacked seeds at once, and this seed's lane.
@@ -89,7 +102,9 @@ class State:
 
     @cached_property
     def _scores(self) -> tuple[PoolScores, int]:
-        return self.stacked or (PoolScores([self.learner], self.task), 0)
+        if self.stacked:
+            return self.stacked
+        return PoolScores([self.learner], self.task, [self.labels], self.fixed_threshold), 0
 
     @property
     def probabilities(self) -> Tensor:
@@ -97,10 +112,19 @@ class State:
         scores, lane = self._scores
         return scores.probabilities[lane]
 
-    def of_probabilities(self, measure: Measure) -> Tensor:
-        """What `measure` makes of them. It is applied to all stacked seeds at once."""
+    @property
+    def rule(self) -> Rule:
+        """How they become the current model's answers."""
         scores, lane = self._scores
-        return scores.measured(measure)[lane]
+        return scores.rules[lane]
+
+    def of_probabilities(self, measure: Measure, *, centred: bool = False) -> Tensor:
+        """What `measure` makes of them, applied to all stacked seeds at once.
+
+        With `centred`, it gets them as from `Rule.centred`, so that 0.5 is the threshold in use.
+        """
+        scores, lane = self._scores
+        return scores.measured(measure, centred=centred)[lane]
 
     @property
     def geometry(self) -> Geometry:
@@ -171,6 +195,7 @@ class State:
             learner=self.learner,
             unfitted=self.unfitted,
             batch_sizes=[len(self.labels)] if len(self.labels) else [],
+            fixed_threshold=self.fixed_threshold,
         )
         return smaller, ids
 

@@ -16,6 +16,12 @@ from labelcurve.engine.geometry import MAX_GRAM_ROWS
 T = TypeVar("T")
 
 
+def spaced(count: int, most: int) -> Tensor:
+    """Up to `most` evenly spaced ids out of `count`."""
+    taken = min(count, most)
+    return torch.arange(taken) * count // taken
+
+
 @dataclass(frozen=True)
 class TokenVectors:
     """A ragged array: text i owns `values[starts[i] : starts[i] + lengths[i]]`."""

@@ -1,7 +1,7 @@
 """The recommended strategy: uncertainty herding (Bae, Sutherland and Oliveira, 2025) in the
 learner's own features, from the first batch on, which also prefers rows that are in doubt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from labelcurve.engine.geometry import Geometry
-from labelcurve.engine.learner import Learner, checked_probabilities
+from labelcurve.engine.learner import checked_probabilities
 from labelcurve.engine.strategy import State, Strategy
 from labelcurve.strategies.candidates import RowLimit, draw
 from labelcurve.strategies.coverage import Coverage, gaussian
@@ -37,10 +37,10 @@ class Auto(Strategy):
     def select(self, state: State, k: int, rng: Generator) -> Tensor:
         ids = draw(state.unlabelled, max(self.max_rows, 2 * k), rng)
         rows = state.task.pool.take(torch.cat([ids, state.labelled]))
-        if learner := _informed_learner(state, rng):
-            features = learner.features(rows)
-            probabilities = checked_probabilities([learner], state.task, rows)[0, : len(ids)]
-            doubt = 1 - margin(probabilities, multilabel=state.task.multilabel)
+        if informed := _informed(state, rng):
+            features = informed.learner.features(rows)
+            found = checked_probabilities([informed.learner], state.task, rows)[0, : len(ids)]
+            doubt = 1 - margin(informed.rule.centred(found), multilabel=state.task.multilabel)
         else:
             features, doubt = rows.vectors, rows.vectors.new_ones(len(ids))
         # Centred, or the radius would mean something else for every encoder.
@@ -58,8 +58,10 @@ class Auto(Strategy):
         return ids[coverage.pick(everyone, k, preference=doubt)]
 
 
-def _informed_learner(state: State, rng: Generator) -> Learner | None:
+def _informed(state: State, rng: Generator) -> State | None:
     """None while the model can tell no rows apart: it has no prior, and has seen one answer."""
     if not state.unfitted.has_prior and len(state.labels.targets.unique(dim=0)) < 2:
         return None
-    return state.refit(state.labels, rng) if state.learner is state.unfitted else state.learner
+    if state.learner is state.unfitted:
+        return replace(state, learner=state.refit(state.labels, rng), stacked=None)
+    return state

@@ -7,8 +7,8 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from labelcurve.engine.decision import Rule
 from labelcurve.engine.geometry import Geometry
-from labelcurve.engine.learner import decide
 from labelcurve.engine.strategy import State, Strategy
 from labelcurve.strategies.clustering import kmeans_plus_plus
 
@@ -36,11 +36,11 @@ class Badge(Strategy):
     """
 
     def select(self, state: State, k: int, rng: Generator) -> list[int]:
-        residuals = state.of_probabilities(_residuals)
+        residuals = state.of_probabilities(_residuals, centred=True)
         space = GradientGeometry(residuals, state.feature_geometry)
         first = int(state.top(space.squared_norms, 1))
         return kmeans_plus_plus(space, first, k, rng, state.open_rows)
 
 
 def _residuals(probabilities: Tensor, *, multilabel: bool) -> Tensor:
-    return probabilities - decide(probabilities, multilabel=multilabel).view(torch.uint8)
+    return probabilities - Rule(multilabel).answers(probabilities).view(torch.uint8)

@@ -55,4 +55,5 @@ def held_out_temperature(state: State, rng: Generator) -> float:
     held, kept = order[:count], order[count:]
     model = state.refit(Labels(labels.ids[kept], labels.targets[kept]), rng)
     probabilities = checked_probabilities([model], task, task.pool.take(labels.ids[held]))[0]
-    return best_temperature(probabilities, labels.targets[held], multilabel=task.multilabel)
+    centred = state.rule.centred(probabilities)
+    return best_temperature(centred, labels.targets[held], multilabel=task.multilabel)

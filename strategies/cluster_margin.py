@@ -14,6 +14,7 @@ from torch.nn.functional import embedding_bag
 
 from labelcurve.engine.geometry import Geometry
 from labelcurve.engine.strategy import State, Strategy
+from labelcurve.engine.task import spaced
 from labelcurve.strategies.candidates import QUADRATIC_ROWS, RowLimit
 from labelcurve.strategies.uncertainty import Margin
 
@@ -46,7 +47,7 @@ class ClusterMargin(Strategy):
 
     def _cluster(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         rows, device = min(len(vectors), self.max_rows), vectors.device
-        ids = torch.arange(rows, device=device) * len(vectors) // rows
+        ids = spaced(len(vectors), rows).to(device)
         sample = vectors[ids]
         pairs = squareform(Geometry(sample).table(torch.sqrt).cpu().numpy(), checks=False)
         found = fcluster(linkage(pairs, "average"), max(1, rows // self.cluster_size), "maxclust")

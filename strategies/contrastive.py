@@ -24,7 +24,7 @@ class Contrastive(ScoreStrategy):
     def scores(self, state: State, rng: Generator) -> Tensor:
         """The mean of KL(neighbour ‖ row), which needs only the neighbours' means."""
         if not len(state.labels):  # a learner with a prior may be asked before any label
-            return state.of_probabilities(entropy)
+            return state.of_probabilities(entropy, centred=True)
         known = _outcomes(state.probabilities[state.labelled], multilabel=state.task.multilabel)
         nearest = self._nearest(state).T.contiguous()
         cross_entropy = embedding_bag(nearest, known, mode="sum").mul_(

@@ -13,12 +13,13 @@ from numpy.random import Generator
 from pydantic import Field
 from torch import Tensor
 
-from labelcurve.engine.learner import checked_probabilities, decide
+from labelcurve.engine.learner import checked_probabilities
 from labelcurve.engine.strategy import ScoreStrategy, State
 from labelcurve.engine.task import Labels, Rows
-from labelcurve.strategies.uncertainty import entropy
+from labelcurve.strategies.uncertainty import entropy, narrowness
 
 Several = Annotated[int, Field(ge=2)]
+TIE_BREAK = 1e-3  # small beside the steps between the entropies of votes
 
 
 def mutual_information(probabilities: Tensor, *, multilabel: bool) -> Tensor:
@@ -62,17 +63,24 @@ class Bald(ScoreStrategy):
 
 @dataclass(frozen=True, kw_only=True)
 class Committee(ScoreStrategy):
-    """Rows on which models fitted on resampled labels disagree most (Seung et al., 1992)."""
+    """Rows on which models fitted on resampled labels disagree most (Seung et al., 1992).
 
+    Votes are the default, because probabilities diverge only where members are sure, which is
+    among the classes that already have labels. With many classes the others are then never asked.
+    """
+
+    version = 2
     needs = frozenset({"model"})
 
     members: Several = 5
-    disagreement: Literal["kl-divergence", "vote-entropy"] = "kl-divergence"
+    disagreement: Literal["kl-divergence", "vote-entropy"] = "vote-entropy"
 
     def scores(self, state: State, rng: Generator) -> Tensor:
         multilabel = state.task.multilabel
         opinions = bagged_probabilities(state, state.task.pool, self.members, rng)
-        if self.disagreement == "vote-entropy":
-            shares = decide(opinions, multilabel=multilabel).sum(0) / self.members
-            return entropy(shares, multilabel=multilabel)
-        return mutual_information(opinions, multilabel=multilabel)
+        if self.disagreement == "kl-divergence":
+            return mutual_information(opinions, multilabel=multilabel)
+        shares = state.rule.answers(opinions).sum(0) / self.members
+        # Few members tie on many rows, and row order would then fill a batch from one class.
+        doubt = narrowness(state.rule.centred(opinions.mean(0)), multilabel=multilabel)
+        return entropy(shares, multilabel=multilabel).add_(doubt, alpha=TIE_BREAK)

@@ -56,7 +56,8 @@ class UncertaintyHerding(Strategy):
 
     def select(self, state: State, k: int, rng: Generator) -> Tensor:
         region = Region.of(state, self.max_rows, k, rng)
-        probabilities, multilabel = state.probabilities[region.ids], state.task.multilabel
+        probabilities = state.rule.centred(state.probabilities[region.ids])
+        multilabel = state.task.multilabel
         if self.calibrate:
             temperature = held_out_temperature(state, rng)
             probabilities = with_temperature(probabilities, temperature, multilabel=multilabel)

@@ -11,7 +11,6 @@ from numpy.random import Generator
 from torch import Tensor
 
 from labelcurve.engine.geometry import blocks
-from labelcurve.engine.learner import decide
 from labelcurve.engine.strategy import ScoreStrategy, State
 from labelcurve.strategies.multilabel import MultiLabelStrategy
 
@@ -24,7 +23,7 @@ class CardinalityInconsistency(MultiLabelStrategy, ScoreStrategy):
 
     def scores(self, state: State, rng: Generator) -> Tensor:
         usual = state.labels.targets.sum() / max(len(state.labels), 1)
-        return (decide(state.probabilities, multilabel=True).sum(1) - usual).abs_()
+        return (state.rule.answers(state.probabilities).sum(1) - usual).abs_()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,9 +32,9 @@ class Cvirs(MultiLabelStrategy, ScoreStrategy):
 
     def scores(self, state: State, rng: Generator) -> Tensor:
         probabilities = state.probabilities.T[:, state.unlabelled].T
-        scores = borda_uncertainty(probabilities)
+        scores = borda_uncertainty(state.rule.centred(probabilities))
         if len(state.labels):
-            answers = decide(probabilities, multilabel=True)
+            answers = state.rule.answers(probabilities)
             scores *= inconsistency(answers, state.labels.targets.bool())
         return scores.new_zeros(len(state.vectors)).index_copy_(0, state.unlabelled, scores)
 

@@ -13,7 +13,7 @@ SMALLEST = torch.finfo(torch.float32).tiny
 
 
 def margin(probabilities: Tensor, *, multilabel: bool) -> Tensor:
-    """[..., rows], 0 to 1: the lead of the best class, or of the least settled label's answer."""
+    """[..., rows], 0 to 1: the lead of the best class, or of the label that is closest to 0.5."""
     if multilabel:
         return (probabilities - 0.5).abs_().amin(-1).mul_(2)
     best, winners = column_max(probabilities.mT)
@@ -52,7 +52,7 @@ class Margin(ScoreStrategy):
     needs = frozenset({"model"})
 
     def scores(self, state: State, rng: Generator) -> Tensor:
-        return state.of_probabilities(narrowness)
+        return state.of_probabilities(narrowness, centred=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,4 +62,4 @@ class Entropy(ScoreStrategy):
     needs = frozenset({"model"})
 
     def scores(self, state: State, rng: Generator) -> Tensor:
-        return state.of_probabilities(entropy)
+        return state.of_probabilities(entropy, centred=True)

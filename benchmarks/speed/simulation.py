@@ -52,7 +52,8 @@ class Case:
         spec = {"name": strategy, "chooses_start": False, "label": strategy}
         sizes = {"batch_size": self.batch_size, "budget": self.budget, "seeds": SEEDS}
         grid = {"datasets": self.data, "encoders": self.encoder, "strategies": spec, **sizes}
-        return Planner(load_sweep(grid | {"all_labels": False})).configurations()
+        same_job = {"all_labels": False, "threshold": 0.5}  # which is how the peers answer
+        return Planner(load_sweep(grid | same_job)).configurations()
 
 
 CASES = (

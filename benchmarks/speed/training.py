@@ -19,8 +19,8 @@ from transformers import AutoModel, AutoTokenizer
 from labelcurve.benchmarks.planning import Planner
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.benchmarks.speed.peers import torch_loops
+from labelcurve.engine.decision import Rule
 from labelcurve.engine.devices import default_device, use_threads
-from labelcurve.engine.learner import decide
 from labelcurve.engine.learners.neural.learner import NeuralLearner
 from labelcurve.engine.metrics import micro_macro_f1
 from labelcurve.engine.simulation.loop import Job
@@ -48,7 +48,7 @@ def _race(learner: str, epochs: int, data: str, labels: int, seeds: int) -> dict
     grid = {"datasets": data, "learners": {"name": learner, "epochs": epochs}, "seeds": seeds}
     sizes = {"strategies": "random", "batch_size": labels, "budget": labels, "all_labels": False}
     [configuration] = Planner(load_sweep(grid | sizes)).configurations()
-    world, job = local_world(configuration), configuration.job()
+    world, job = local_world(configuration), replace(configuration.job(), threshold=0.5)
     plain = (_plain_lstm if learner == "lstm" else _plain_finetune)(world, vars(job.learner))
     run_locally(world, replace(job, schedule=[16], seeds=[0]))  # both sides warm up
     tuned = partial(plain, bfloat16=_trains_in_bfloat16(job, world))
@@ -60,7 +60,7 @@ def _race(learner: str, epochs: int, data: str, labels: int, seeds: int) -> dict
         ours.append(time.perf_counter() - started)
         torch.manual_seed(seed)
         started = time.perf_counter()
-        answers = decide(tuned(torch.tensor(found.picks)), multilabel=world.task.multilabel).cpu()
+        answers = Rule(world.task.multilabel).answers(tuned(torch.tensor(found.picks))).cpu()
         theirs.append(time.perf_counter() - started)
         their_f1 = float(micro_macro_f1(answers.numpy(), world.test_targets)[0])
         gaps.append(100 * (found.micro_f1 - their_f1))

@@ -3,6 +3,7 @@ batch_size: 200
 budget: 1400
 seeds: 3
 all_labels: false
+threshold: 0.5  # as in the paper
 grids:
   - datasets: &french
       - {name: semeval2016/fr, optional: true}

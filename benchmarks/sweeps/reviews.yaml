@@ -6,6 +6,7 @@ budget: 400
 seeds: 5
 strategies:
   - random
+  - auto
   - least-confidence
   - margin
   - entropy

@@ -11,7 +11,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from labelcurve.engine.learner import Learner, checked_probabilities, decide
+from labelcurve.engine.decision import Rule
+from labelcurve.engine.learner import Learner, checked_probabilities
 from labelcurve.engine.metrics import micro_macro_f1
 from labelcurve.engine.randomness import Streams
 from labelcurve.engine.simulation.oracle import Oracle
@@ -32,6 +33,7 @@ class Job:
     seeds: Sequence[int]
     chooses_start: bool = False
     noise: float = 0.0
+    threshold: float | None = None  # for multi-label answers; None finds it anew each round
     # By seed: batches that are replayed instead of chosen, and how many rounds are already stored.
     known_picks: Mapping[int, Sequence[Sequence[int]]] = field(default_factory=dict)
     stored_rounds: Mapping[int, int] = field(default_factory=dict)
@@ -90,15 +92,15 @@ class _Block:
         ]
         self.learners: list[Learner] = []
         self.labels = [self.runs[0].labels] * width  # by lane
+        self.scores: PoolScores | None = None  # of the latest fit
 
     def play_round(self, number: int, size: int) -> list[Round | Failure]:
         news: list[Round | Failure] = []
         chosen = {}
-        pool_scores = PoolScores(self.learners, self.world.task)
         for run in list(self.runs):
             started = time.perf_counter()
             try:
-                batch, chosen_by = self._choose(run, number, size - len(run.labels), pool_scores)
+                batch, chosen_by = self._choose(run, number, size - len(run.labels))
             except Exception as error:
                 self.runs.remove(run)
                 news.append(_failure(run.seed, error))
@@ -111,12 +113,12 @@ class _Block:
         if not stored or (number + 1 < min(stored) and not self.job.learner.warm_start):
             return news
         started = time.perf_counter()
-        self._fit(number)
+        self.scores = self._fit()
         fit_seconds = (time.perf_counter() - started) / len(self.runs)
         if number < min(stored):
             return news
 
-        predictions, confidence = self._answer_test()
+        predictions, confidence = self._answer_test(self.scores.rules)
         micro, macro = micro_macro_f1(predictions, self.world.test_targets)
         for run, already in zip(self.runs, stored, strict=True):
             if number >= already:
@@ -139,9 +141,7 @@ class _Block:
                 )
         return news
 
-    def _choose(
-        self, run: _Run, number: int, k: int, pool_scores: PoolScores
-    ) -> tuple[NDArray[np.int64], str]:
+    def _choose(self, run: _Run, number: int, k: int) -> tuple[NDArray[np.int64], str]:
         task, known = self.world.task, self.job.known_picks.get(run.seed, ())
         if number < len(known):
             return np.array(known[number], np.int64), "given"
@@ -152,11 +152,14 @@ class _Block:
             unfitted=self.job.learner,
             batch_sizes=tuple(run.batch_sizes),
             memo=run.memo,
-            stacked=(pool_scores, run.lane),
+            fixed_threshold=self.job.threshold,
+            stacked=(self.scores, run.lane) if self.scores else None,
         )
-        return choose_batch(run.strategy, state, k, run.seed, number, self.job.chooses_start)
+        # Streams go by batch, not by round, so that a point at 0 labels does not shift them.
+        batch = len(run.batch_sizes)
+        return choose_batch(run.strategy, state, k, run.seed, batch, self.job.chooses_start)
 
-    def _fit(self, number: int) -> None:
+    def _fit(self) -> PoolScores:
         if not self.learners or not self.job.learner.warm_start:
             self.learners = [copy.deepcopy(self.job.learner) for _ in range(self.width)]
         by_lane, model = {run.lane: run for run in self.runs}, self.runs[0]
@@ -165,20 +168,21 @@ class _Block:
             for lane, earlier in enumerate(self.labels)
         ]
         seeds = [by_lane.get(lane, model).seed for lane in range(self.width)]
-        rngs = Streams(seeds, "learner", number)
+        rngs = Streams(seeds, "learner", max(len(model.batch_sizes) - 1, 0))
         with torch.enable_grad():
             self.job.learner.fit_together(self.learners, self.world.task, self.labels, rngs)
+        return PoolScores(self.learners, self.world.task, self.labels, self.job.threshold)
 
-    def _answer_test(self) -> tuple[np.ndarray, list[float]]:
+    def _answer_test(self, rules: Sequence[Rule]) -> tuple[np.ndarray, list[float]]:
         """Each lane's answers, and the F1 that they would score if its probabilities were right."""
         task = self.world.task
         probabilities = checked_probabilities(self.learners, task, self.world.test)
-        answers = decide(probabilities, multilabel=task.multilabel)
         if task.multilabel:
+            answers = torch.stack(list(map(Rule.answers, rules, probabilities)))
             hits, given = (probabilities * answers).sum((1, 2)), answers.sum((1, 2))
             expected = 2 * hits / (given + probabilities.sum((1, 2))).clamp_min(1e-9)
         else:
-            expected = probabilities.amax(2).mean(1)
+            answers, expected = rules[0].answers(probabilities), probabilities.amax(2).mean(1)
         return answers.cpu().numpy(), expected.tolist()
 
 

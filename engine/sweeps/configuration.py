@@ -14,7 +14,7 @@ from labelcurve.engine.storage.store import Entry
 from labelcurve.engine.strategy import Strategy
 
 # Part of every stored result's key: raise it when a change to the loop alters results.
-LOOP_VERSION = 2
+LOOP_VERSION = 3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -29,6 +29,7 @@ class Configuration:
     schedule: tuple[int, ...]
     seeds: tuple[int, ...]
     noise: float = 0.0
+    threshold: float | None = None
     threads: int = 1
     picks_from: "Configuration | None" = None  # learn from the picks of that one
 
@@ -53,7 +54,7 @@ class Configuration:
                 self.learner.identity,
                 self.strategy.identity if self.strategy else None,
                 self.picks_from.key if self.picks_from else None,
-                [self.batch_size, self.noise, self.threads],
+                [self.batch_size, self.noise, self.threshold, self.threads],
             ]
         )
 
@@ -66,6 +67,7 @@ class Configuration:
             seeds=self.seeds,
             chooses_start=bool(self.strategy and self.strategy.chooses_start),
             noise=self.noise,
+            threshold=self.threshold,
         )
 
     @cached_property

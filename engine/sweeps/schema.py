@@ -118,6 +118,7 @@ class Sweep(Grid):
     grids: list[Grid] = []  # if any, these are run, each taking what it omits from the top level
     initial: Positive | None = None
     noise: Annotated[float, Field(ge=0, le=1)] = 0.0
+    threshold: Annotated[float, Field(gt=0, lt=1)] | None = None  # None is written `auto`
     imbalance: Annotated[float, Field(ge=1)] | None = None
     cost: Cost | None = None
     stopping: Annotated[list[StoppingRule], BeforeValidator(_as_list)] = []
@@ -133,6 +134,11 @@ class Sweep(Grid):
     paths_from: str = "."
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @field_validator("threshold", mode="before")
+    @classmethod
+    def _from_auto(cls, given: object) -> object:
+        return None if given == "auto" else given
 
     @property
     def folder(self) -> Path:

@@ -68,7 +68,7 @@ def agree(project: Project) -> Consensus:
     known |= targets
     firsts = [answers[0] for answers in majorities.values()]
     classes, multilabel = project.aspects.names, _is_multilabel(project, firsts, targets)
-    if not multilabel and not targets.any(1).all():
+    if not multilabel and not (_enough_to_tell(firsts) and targets.any(1).all()):
         classes = (*classes, NO_ASPECT)
         targets = np.column_stack([targets, ~targets.any(1)])
         known = np.column_stack([known, np.ones(len(known), bool)])
@@ -124,5 +124,8 @@ def _is_multilabel(project: Project, answers: Sequence[Answer], targets: Marks) 
         )
     if chosen is not None:
         return chosen
-    enough = len(answers) >= ROWS_TO_TELL_SINGLE_LABEL or any(a.batch is None for a in answers)
-    return not (enough and (counts == 1).all() and targets.any(0).sum() > 1)
+    return not (_enough_to_tell(answers) and (counts == 1).all() and targets.any(0).sum() > 1)
+
+
+def _enough_to_tell(answers: Sequence[Answer]) -> bool:
+    return len(answers) >= ROWS_TO_TELL_SINGLE_LABEL or any(a.batch is None for a in answers)

@@ -1,14 +1,14 @@
 """A fitted model that stands alone, and its files: JSON and safetensors."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import torch
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
@@ -17,16 +17,16 @@ from labelcurve.embedding import numbered
 from labelcurve.engine.data.decoding import reading
 from labelcurve.engine.data.labels import NO_ASPECT
 from labelcurve.engine.data.records import tidy
+from labelcurve.engine.decision import Rule
 from labelcurve.engine.devices import default_device
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import file_digest
-from labelcurve.engine.learner import decide
 from labelcurve.engine.metrics import Marks
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.task import Rows
 from labelcurve.labelling.corpus import ROWS_SCHEMA
 from labelcurve.labelling.embedder import Embedder
-from labelcurve.labelling.project import FORMAT_VERSION, PinnedEncoder, read_versioned, writing
+from labelcurve.labelling.project import PinnedEncoder, read_versioned, writing
 from labelcurve.labelling.staged import Stage, Staged
 from labelcurve.labelling.training import named_learner
 
@@ -38,18 +38,20 @@ Chances = NDArray[np.float32]
 class Head:
     classes: tuple[str, ...]
     staged: Staged
+    rule: Rule
 
     def chances(self, rows: Rows) -> Chances:
         with torch.no_grad():
             return self.staged.predict(rows).cpu().numpy()
 
     def answers(self, chances: Chances) -> Marks:
-        return decide(torch.from_numpy(chances), multilabel=self.staged.multilabel).numpy()
+        return self.rule.answers(torch.from_numpy(chances)).numpy()
 
     def confidence(self, chances: Chances) -> Chances:
         """The answer's probability. With several labels, that of the least certain yes or no."""
-        several = self.staged.multilabel
-        return np.asarray(np.maximum(chances, 1 - chances).min(1) if several else chances.max(1))
+        if not self.rule.multilabel:
+            return np.asarray(chances.max(1))
+        return np.asarray(np.where(self.answers(chances), chances, 1 - chances).min(1))
 
     def names(self, answers: Marks) -> pa.Array:
         """Each row's classes as a label cell."""
@@ -70,10 +72,13 @@ class HeadDescription(BaseModel):
     classes: tuple[str, ...]
     multilabel: bool
     stages: list[tuple[list[int], list[int]]]
+    # Format 1 has neither, and answered by these defaults.
+    threshold: float = Field(0.5, gt=0, lt=1)
+    at_least_one: bool = False
 
 
 class Description(BaseModel):
-    format: int = FORMAT_VERSION
+    format: int = 2
     learner: str
     encoder: str
     revision: str
@@ -165,7 +170,7 @@ def rounded(chances: Chances) -> NDArray[np.float64]:
 
 def _describe(head: Head) -> HeadDescription:
     stages = [(stage.columns, stage.own) for stage in head.staged.stages]
-    return HeadDescription(classes=head.classes, multilabel=head.staged.multilabel, stages=stages)
+    return HeadDescription(classes=head.classes, stages=stages, **asdict(head.rule))
 
 
 def _restore(name: str, head: HeadDescription, tensors: Mapping[str, Tensor], title: str) -> Head:
@@ -174,4 +179,5 @@ def _restore(name: str, head: HeadDescription, tensors: Mapping[str, Tensor], ti
         prefix = f"{title}/{number}/"
         own = {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
         stage.learner.restore(own, multilabel=head.multilabel)
-    return Head(head.classes, Staged(stages, multilabel=head.multilabel))
+    rule = Rule(head.multilabel, head.threshold, head.at_least_one)
+    return Head(head.classes, Staged(stages, multilabel=head.multilabel), rule)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from labelcurve.engine.data.language import foreign_language
 from labelcurve.engine.data.records import fold
 from labelcurve.engine.data.tables import as_arrow
+from labelcurve.engine.decision import Rule
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import cache_root, file_digest
@@ -127,9 +128,11 @@ def _train(
 def _fit(training: Training) -> Model:
     """On all labels, the audit's too: the estimate has a model of its own."""
     consensus, sentiment = training.consensus, training.fit_sentiment()
-    aspects = Head(consensus.classes, training.fit(np.arange(len(consensus.texts))))
-    encoder = training.embedder.pinned
-    return Model(training.settings.learner, encoder, aspects, sentiment and Head(*sentiment))
+    rows = np.arange(len(consensus.texts))
+    staged = training.fit(rows)
+    aspects = Head(consensus.classes, staged, training.rule(staged, rows))
+    feeling = sentiment and Head(*sentiment, Rule(multilabel=False))
+    return Model(training.settings.learner, training.embedder.pinned, aspects, feeling)
 
 
 def _read_for(model: Model, export: Path, options: Options) -> Corpus:

@@ -140,8 +140,9 @@ def read_versioned(path: Path, model: type[M]) -> M:
     with reading(path, "a file of labelcurve's", ValueError, RecursionError):
         content = json.loads(path.read_bytes())
     version = content.get("format") if isinstance(content, dict) else None
-    if version != FORMAT_VERSION:
+    latest = model.model_fields["format"].default
+    if version not in range(1, latest + 1):
         raise InputError(
-            f"{path} has format {version}, and this version of labelcurve reads {FORMAT_VERSION}."
+            f"{path} has format {version}, and this version of labelcurve reads up to {latest}."
         )
     return validate(model, content, str(path))

@@ -11,8 +11,9 @@ import pyarrow as pa
 import torch
 
 from labelcurve.engine.data.labels import NO_ASPECT
+from labelcurve.engine.decision import Rule, fit_rules
 from labelcurve.engine.errors import InputError, unknown
-from labelcurve.engine.learner import Learner, decide
+from labelcurve.engine.learner import Learner
 from labelcurve.engine.learners import LEARNERS
 from labelcurve.engine.metrics import Marks
 from labelcurve.engine.progress import Progress
@@ -78,6 +79,9 @@ class Training:
     def fit(self, rows: Indices) -> Staged:
         return self._fit(self.task, self.labels(rows), self.consensus.known[rows])
 
+    def rule(self, model: Staged, fitted_on: Indices) -> Rule:
+        return fit_rules([model], self.task, [self.labels(fitted_on)])[0]
+
     @cached_property
     def blind_to_audit(self) -> Staged:
         return self.fit(self.outside_audit)
@@ -88,14 +92,15 @@ class Training:
             return Estimate(len(audit))
         rows, known = self.task.pool.take(self.labels(audit).ids), consensus.known[audit]
 
-        def answers(model: Staged) -> Marks:
+        def answers(model: Staged, fitted_on: Indices) -> Marks:
             # An old row can only be compared on the aspects that it was asked about.
             chances = model.predict(rows).cpu() * torch.from_numpy(known)
-            return decide(chances, multilabel=consensus.multilabel).numpy()
+            return self.rule(model, fitted_on).answers(chances).numpy()
 
         half = self.outside_audit[: len(self.outside_audit) // 2]
-        earlier = answers(self.fit(half)) if len(half) else None
-        return estimate(consensus.targets[audit], known, answers(self.blind_to_audit), earlier)
+        earlier = answers(self.fit(half), half) if len(half) else None
+        latest = answers(self.blind_to_audit, self.outside_audit)
+        return estimate(consensus.targets[audit], known, latest, earlier)
 
     def fit_sentiment(self) -> tuple[tuple[str, ...], Staged] | None:
         """The sentiments in use and their model, once there are two to tell apart."""

@@ -5,7 +5,7 @@ import torch
 
 from labelcurve.benchmarks.planning import Planner
 from labelcurve.benchmarks.shipped import load_sweep
-from labelcurve.engine.learner import decide
+from labelcurve.engine.decision import Rule
 from labelcurve.engine.randomness import stream
 from labelcurve.engine.sweeps.local import local_world
 from labelcurve.engine.task import Labels, Rows
@@ -27,7 +27,7 @@ def fitted(learner, world, count=0):
 
 
 def accuracy(learner, world, count=0):
-    answers = decide(fitted(learner, world, count).predict(world.test), multilabel=False)
+    answers = Rule(multilabel=False).answers(fitted(learner, world, count).predict(world.test))
     return (answers.numpy() & world.test_targets).sum() / len(world.test)
 
 

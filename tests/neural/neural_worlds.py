@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from labelcurve.engine.learner import decide
+from labelcurve.engine.decision import Rule
 from labelcurve.engine.learners import LEARNERS
 from labelcurve.engine.task import Labels
 from labelcurve.testing.synthetic import made_up_materials, made_up_table, mixed_labels
@@ -34,4 +34,4 @@ def fitted(learner, world, ids, seed=0):
 
 
 def answers(learner, world):
-    return decide(learner.predict(world.test), multilabel=world.task.multilabel).numpy()
+    return Rule(world.task.multilabel).answers(learner.predict(world.test)).numpy()

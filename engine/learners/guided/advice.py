@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelcurve.engine.learners.guided.distillation import SHARPNESS, Distillation
+from labelcurve.engine.learners.guided.distillation import Distillation
 from labelcurve.engine.learners.seeds.clarity import clarity_scores
 from labelcurve.engine.learners.seeds.matching import SeedTable, count_hits, stems_of
 
@@ -26,7 +26,7 @@ def new_words(distillation: Distillation, count: int) -> Iterator[Advice]:
     """Each specific class's clearest words under the prior, other than seeds, best first."""
     task = distillation.task
     words, hits = distillation.sample.stems
-    answers = distillation.answers(distillation.prior, SHARPNESS).cpu().numpy()
+    answers = distillation.rough_answers(distillation.scorer).cpu().numpy()
     clarity, rows = clarity_scores(hits, answers), hits.sum(0)
     taken = {stems_of(seed, task.language) for own in task.seed_words.values() for seed in own}
     new = np.array([stems_of(word, task.language) not in taken for word in words], bool)
@@ -46,7 +46,7 @@ def harmful_words(distillation: Distillation, ratio: float) -> Iterator[Advice]:
     seeds = SeedTable.of(task.seed_words, task.classes, task.language)
     texts = distillation.sample.passage.rows.table["text"]
     hits = count_hits(texts, seeds.terms, task.language) > 0
-    answers = distillation.answers(distillation.from_names, SHARPNESS).cpu().numpy()
+    answers = distillation.rough_answers(distillation.from_names).cpu().numpy()
     mass, rows = (hits.T @ answers + ROWS_OF_DOUBT) * specific, hits.sum(0)
     for column, term in np.argwhere((seeds.weights * specific).T > 0):
         odds = float(mass[term].max() / mass[term, column])

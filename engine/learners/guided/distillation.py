@@ -5,7 +5,7 @@ clearest words under the rough answers. Ridge regression of their hits on the po
 what they know over to rows that hold none of them, as a student learns from a bag-of-words teacher.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -15,7 +15,8 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from labelcurve.engine.learners.guided import wording
-from labelcurve.engine.learners.guided.prior import Prior, probabilities, small_talk_signs
+from labelcurve.engine.learners.guided.presence import Presence
+from labelcurve.engine.learners.guided.prior import Prior, Scorer, small_talk_signs
 from labelcurve.engine.learners.guided.sample import Sample, embedded, unit
 from labelcurve.engine.learners.seeds.clarity import clarity_scores
 from labelcurve.engine.learners.seeds.matching import SeedTable, count_hits
@@ -30,9 +31,11 @@ POLARITY_SHARE_WEIGHT = 3.0  # two opposites share one axis, whose middle centri
 TAIL_WEIGHT = 0.2
 MEANINGLESS = 2.0  # taken from a second catch-all class, whose name says nothing of its rows
 SHARPNESS = 3.0  # of the rough answers
+NO_ASPECT_SLACK = 0.6  # below the bar, since it lacks the general class's gain from small talk
 MINED_WORDS = 30
 RIDGE = 0.005
 WORDS_WEIGHT = 2.0  # beside the name's 1
+ROWS_FOR_HALF_WEIGHT = 100  # of mined words, which in a small pool are those of a row or two
 ANSWERS_WEIGHT = 0.5  # beside the mined words' 1
 SMALLEST_SPREAD = 1e-4
 
@@ -43,42 +46,63 @@ class Distillation:
         self.sample, self.task = sample, sample.task
         classes = self.task.classes
         general = catch_alls[0] if catch_alls and len(classes) > 1 else None
-        self.specific = self._tensor([name == general for name in classes]) == 0
+        self.specific = ~self._flags({general})
+        self._seeded = self._flags({name for name, own in self.task.seed_words.items() if own})
         explained = {general, *self.task.descriptions, *self.task.seed_words}
-        self._meaningless = self._tensor([c in catch_alls and c not in explained for c in classes])
+        self._meaningless = self._flags({*catch_alls} - explained)
         self.small_talk = embedded(self.task, wording.small_talk(self.task))
 
     @cached_property
-    def from_names(self) -> Prior:
+    def from_names(self) -> Scorer:
         """Without the seed words."""
         return self._aimed(self._prototypes + self._mined)
 
     @cached_property
-    def prior(self) -> Prior:
-        task = self.task
-        if not any(task.seed_words.values()):
+    def scorer(self) -> Scorer:
+        task, seeded = self.task, self._seeded[:, None]
+        if not seeded.any():
             return self.from_names
-        seeds = SeedTable.of(task.seed_words, task.classes, task.language)
+        seeds, meaning = self._seeds, self._seed_meanings
         hits = count_hits(self.sample.passage.rows.table["text"], seeds.terms, task.language) > 0
-        meaning = unit(self._tensor(seeds.weights).T @ embedded(task, seeds.terms))
-        seeded = meaning.any(1, keepdim=True)
         meaning = unit(meaning - self._common(torch.where(seeded, meaning, unit(self._named))))
         learned = WORDS_WEIGHT * self._regress(self._tensor(hits @ seeds.weights)) + meaning
         if not seeded[self.specific].all():
             learned = torch.where(seeded, learned, self._mined)
         return self._aimed(self._prototypes + learned)
 
-    def answers(self, prior: Prior, sharpness: float) -> Tensor:
-        """[sample, classes] probabilities."""
-        multilabel = self.task.multilabel
-        logits = prior.logits(self.sample.passage, multilabel=multilabel)
-        return probabilities(sharpness * logits, multilabel=multilabel)
+    @cached_property
+    def prior(self) -> Prior:
+        # A name without the sentences around it, since it is compared with single words.
+        names = self._meanings([own[:1] for own in wording.class_sentences(self.task)])
+        if self._seeded.any():
+            names = torch.where(self._seeded[:, None], names.lerp(self._seed_meanings, 0.5), names)
+        polar = self._flags(wording.polarities(self.task))
+        presence = Presence.of(self.sample, names, seeded=self._seeded, polar=polar)
+        return Prior(self.scorer, presence)
+
+    def rough_answers(self, scorer: Scorer) -> Tensor:
+        """[sample, classes]: how each row is shared out, which is what tells their words apart."""
+        scores = scorer.scores(self.sample.passage)
+        if self.task.multilabel and self.specific.all():  # a share for "no aspect"
+            scores = torch.cat([scores, scorer.bar.expand(len(scores), 1) - NO_ASPECT_SLACK], 1)
+        return (SHARPNESS * scores).softmax(1)[:, : len(self.specific)]
 
     @cached_property
     def _named(self) -> Tensor:
-        """[classes, dimensions]: what each name and description means."""
+        """[classes, dimensions]: what each name and description means in a sentence."""
+        return self._meanings(wording.class_sentences(self.task))
+
+    @cached_property
+    def _seeds(self) -> SeedTable:
+        return SeedTable.of(self.task.seed_words, self.task.classes, self.task.language)
+
+    @cached_property
+    def _seed_meanings(self) -> Tensor:
+        return unit(self._tensor(self._seeds.weights).T @ embedded(self.task, self._seeds.terms))
+
+    def _meanings(self, phrases_by_class: Sequence[Sequence[str]]) -> Tensor:
         task = self.task
-        named = torch.stack([embedded(task, own).mean(0) for own in wording.class_sentences(task)])
+        named = torch.stack([embedded(task, own).mean(0) for own in phrases_by_class])
         for name, description in task.descriptions.items():
             named[task.classes.index(name)].lerp_(embedded(task, [description])[0], 0.5)
         return named
@@ -97,13 +121,14 @@ class Distillation:
     @cached_property
     def _mined(self) -> Tensor:
         """[classes, dimensions]: what the pool adds to the names."""
-        answers = self.answers(self._aimed(self._prototypes), SHARPNESS)
+        answers = self.rough_answers(self._aimed(self._prototypes))
         _, hits = self.sample.stems
         clarity = clarity_scores(hits, answers.cpu().numpy()).clip(0)
         if len(clarity) > MINED_WORDS:
             clarity *= clarity >= np.partition(clarity, -MINED_WORDS, axis=0)[-MINED_WORDS]
         from_words = self._regress(self._tensor(hits @ clarity))
-        return WORDS_WEIGHT * unit(from_words + ANSWERS_WEIGHT * self._regress(answers))
+        weight = WORDS_WEIGHT * len(answers) / (len(answers) + ROWS_FOR_HALF_WEIGHT)
+        return weight * unit(from_words + ANSWERS_WEIGHT * self._regress(answers))
 
     @cached_property
     def _covariance_factor(self) -> Tensor:
@@ -118,7 +143,7 @@ class Distillation:
         products = self.sample.centred.T @ (targets - targets.mean(0))
         return unit(torch.cholesky_solve(products, self._covariance_factor).T)
 
-    def _aimed(self, directions: Tensor) -> Prior:
+    def _aimed(self, directions: Tensor) -> Scorer:
         directions = unit(directions)
         scores = self.sample.centred @ directions[self.specific].T
         # A rare class shows as a long upper tail, and needs a higher score than a common one.
@@ -130,7 +155,7 @@ class Distillation:
         )
 
     @cached_property
-    def _unaimed(self) -> Prior:
+    def _unaimed(self) -> Scorer:
         """All that does not depend on the directions."""
         vectors, named = self.sample.vectors, self._named[self.specific]
         names = unit(named)
@@ -147,7 +172,7 @@ class Distillation:
         weight = POLARITY_SHARE_WEIGHT if polar else SHARE_WEIGHT[self.task.multilabel]
         shifts = -MEANINGLESS * self._meaningless
         shifts[self.specific] += weight * (shares * len(shares)).log()
-        return Prior(
+        return Scorer(
             mean=self.sample.mean,
             directions=self._prototypes,
             shifts=shifts,
@@ -158,6 +183,9 @@ class Distillation:
             sign_mean=signs.mean(0),
             sign_weights=VAGUENESS * sign_weights / _spread(signs @ sign_weights),
         )
+
+    def _flags(self, names: Container[str | None]) -> Tensor:
+        return torch.tensor([c in names for c in self.task.classes], device=self.task.device)
 
     def _tensor(self, values: ArrayLike) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=self.task.device)

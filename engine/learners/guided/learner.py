@@ -14,7 +14,7 @@ from labelcurve.engine.learners.guided import wording
 from labelcurve.engine.learners.guided.context import ReadingOrder
 from labelcurve.engine.learners.guided.distillation import Distillation
 from labelcurve.engine.learners.guided.features import FeatureSpace
-from labelcurve.engine.learners.guided.prior import probabilities
+from labelcurve.engine.learners.guided.prior import USUAL_TRUST, probabilities
 from labelcurve.engine.learners.guided.reader import Reader
 from labelcurve.engine.learners.guided.sample import Sample, common_words
 from labelcurve.engine.learners.guided.trust import fit_trust
@@ -29,13 +29,14 @@ TOLERANCE = 1e-3
 class Guided(Learner):
     """Starts from class names, descriptions and seed words, and lets labels outweigh them."""
 
+    version = 2
     needs = frozenset({"vectors", "optional_seed_words"})
     has_prior = True
     warm_start = False
     gpu_share = 0.25
 
     c: PositiveFloat = 15.0
-    trust: NonNegativeFloat = 2.0  # the prior's weight before any label
+    trust: NonNegativeFloat = USUAL_TRUST  # the prior's weight before any label
     firmness: PositiveFloat = 10.0  # how strongly that weight resists the labels
     landmarks: PositiveInt = 2048
     seed_words: bool = True  # whether to use those of the data set
@@ -117,7 +118,8 @@ class Guided(Learner):
 
     def _make_reader(self, task: Task) -> Reader:
         distillation = self.distillation(task)
-        space = FeatureSpace.of(distillation.sample, self.landmarks)
-        reader = Reader(distillation.prior, space, task.multilabel, self.context)
-        reader.orders[task.pool] = distillation.sample.order
+        sample = distillation.sample
+        space = FeatureSpace.of(sample, self.landmarks)
+        reader = Reader(distillation.prior, space, sample.vocabulary, task.multilabel, self.context)
+        reader.orders[task.pool] = sample.order
         return reader

@@ -6,14 +6,21 @@ import torch
 from torch import Tensor
 
 from labelcurve.engine.learners.guided.context import Passage
+from labelcurve.engine.learners.guided.presence import Presence
 from labelcurve.engine.learners.guided.sample import unit
+from labelcurve.engine.learners.guided.vocabulary import Bags
 
 # Scores are in standard deviations of the pool's scores.
 CONTEXT = (0.4, 0.1)  # the weight of a neighbour in the row's sentence, and outside it
 MEAN_POSITIVE_PART = 0.4  # of a standard normal score
 SUPPORT_GAIN = 1.3  # the positive part varies less than the score
-SLACK = 0.6  # a further label needs this much less than the bar,
-REACH = 1.0  # and must be this close to the row's best class
+# The weight at which the prior's logits are meant, before labels have a say in it.
+USUAL_TRUST = 2.0
+OVERSHADOWING = 0.15  # the share of its gap to the row's likeliest class that a class loses again
+# With several labels, the general class gives way as the likeliest specific one gains.
+GENERAL_BASE, VAGUENESS_WEIGHT, RIVAL_WEIGHT = -1.6, 1.3, 0.5
+# With one label, a specific class loses to the general one by what its log odds lack of these.
+PLAUSIBLE = -1.5
 
 
 def probabilities(logits: Tensor, *, multilabel: bool) -> Tensor:
@@ -28,7 +35,7 @@ def small_talk_signs(vectors: Tensor, mean: Tensor, small_talk: Tensor, names: T
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prior:
+class Scorer:
     """A specific class scores along its direction; the general class, by likeness to small talk."""
 
     mean: Tensor  # [dimensions] of the pool's unit vectors
@@ -41,14 +48,16 @@ class Prior:
     sign_mean: Tensor  # [2]
     sign_weights: Tensor  # [2]
 
-    def logits(self, passage: Passage, *, multilabel: bool) -> Tensor:
+    def scores(self, passage: Passage) -> Tensor:
+        """[rows, classes], with the neighbours' support."""
         nearby, squares = passage.around(self._support, *CONTEXT)
         # Dividing keeps the spread of a row with neighbours like that of a row without.
-        scores = (self._scores(passage.rows.vectors) + nearby) / (1 + squares).sqrt() + self.shifts
-        scores += self.is_general * self.bar
-        return self._label_by_label(scores) if multilabel else scores
+        scores = (self._own_scores(passage.rows.vectors) + nearby) / (
+            1 + squares
+        ).sqrt() + self.shifts
+        return scores + self.is_general * self.bar
 
-    def _scores(self, vectors: Tensor) -> Tensor:
+    def _own_scores(self, vectors: Tensor) -> Tensor:
         vectors = unit(vectors)
         scores = vectors @ self.directions.T - self.directions @ self.mean
         if not self.is_general.any():
@@ -59,16 +68,24 @@ class Prior:
 
     def _support(self, vectors: Tensor) -> Tensor:
         """A neighbour speaks for its own aspects. Being far from another says little."""
-        support = self._scores(vectors).clamp_min(0) - MEAN_POSITIVE_PART
+        support = self._own_scores(vectors).clamp_min(0) - MEAN_POSITIVE_PART
         return SUPPORT_GAIN * support * ~self.is_general
 
-    def _label_by_label(self, scores: Tensor) -> Tensor:
-        """Positive for the row's best class, and for any that is near both it and the bar."""
-        if scores.shape[1] == 1:
-            return scores - self.bar + SLACK
-        rivals = scores - self.is_general * SLACK / 2
-        best, second = rivals.topk(2).values.split(1, dim=1)
-        near = torch.minimum(rivals - self.bar + SLACK, rivals - best + REACH)
-        specific = torch.maximum(near, rivals - second)
-        best_specific = scores.masked_fill(self.is_general, -torch.inf).amax(1, keepdim=True)
-        return torch.where(self.is_general, scores - best_specific, specific)
+
+@dataclass(frozen=True)
+class Prior:
+    scorer: Scorer
+    presence: Presence
+
+    def logits(self, passage: Passage, bags: Bags, *, multilabel: bool) -> Tensor:
+        scores, is_general = self.scorer.scores(passage), self.scorer.is_general
+        if not multilabel and not is_general.any():
+            return scores  # the task says that every row has one of the classes
+        odds = self.presence.log_odds(scores, bags)
+        if not multilabel:
+            return scores + (odds - PLAUSIBLE).clamp_max_(0) * ~is_general
+        rival = odds.masked_fill(is_general, -torch.inf).amax(1, keepdim=True)
+        odds -= OVERSHADOWING * (rival - odds)
+        vagueness = scores - self.scorer.bar
+        general = GENERAL_BASE + VAGUENESS_WEIGHT * vagueness - RIVAL_WEIGHT * rival
+        return torch.where(is_general, general, odds) / USUAL_TRUST

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
@@ -9,7 +10,10 @@ from torch import Tensor
 
 from labelcurve.engine.learners.guided.context import ReadingOrder
 from labelcurve.engine.learners.guided.features import FeatureSpace
-from labelcurve.engine.learners.guided.prior import Prior
+from labelcurve.engine.learners.guided.format1 import Format1Prior
+from labelcurve.engine.learners.guided.presence import Presence
+from labelcurve.engine.learners.guided.prior import Prior, Scorer
+from labelcurve.engine.learners.guided.vocabulary import Vocabulary
 from labelcurve.engine.task import Rows
 
 # A part of up to this many rows is read whole and remembered: 37 MB with a 384-wide encoder.
@@ -21,8 +25,9 @@ Reading = tuple[Tensor, Tensor]  # [rows, classes] logits and [rows, features]
 
 @dataclass(frozen=True)
 class Reader:
-    prior: Prior
+    prior: Prior | Format1Prior
     space: FeatureSpace
+    vocabulary: Vocabulary
     multilabel: bool
     context: bool
     orders: WeakKeyDictionary[Rows, ReadingOrder] = field(default_factory=WeakKeyDictionary)
@@ -42,17 +47,25 @@ class Reader:
         yield (logits, features) if ids is None else (logits[ids], features[ids])
 
     def tensors(self) -> dict[str, Tensor]:
+        parts: list[tuple[str, Any]] = [("prior", self.prior.scorer)]
+        parts += [("space", self.space), ("space", self.vocabulary)]
+        if isinstance(self.prior, Prior):
+            parts.append(("presence", self.prior.presence))
         return {
             f"{title}.{item.name}": getattr(part, item.name)
-            for title, part in (("prior", self.prior), ("space", self.space))
+            for title, part in parts
             for item in fields(part)
         } | {"context": torch.tensor(self.context)}
 
     @classmethod
     def from_tensors(cls, tensors: Mapping[str, Tensor], *, multilabel: bool) -> "Reader":
-        prior = Prior(**{item.name: tensors[f"prior.{item.name}"] for item in fields(Prior)})
-        space = {item.name: tensors[f"space.{item.name}"] for item in fields(FeatureSpace)}
-        return cls(prior, FeatureSpace(**space), multilabel, bool(tensors["context"]))
+        def part(title: str, kind: Any) -> Any:
+            return kind(**{item.name: tensors[f"{title}.{item.name}"] for item in fields(kind)})
+
+        scorer, current = part("prior", Scorer), "presence.offsets" in tensors
+        prior = Prior(scorer, part("presence", Presence)) if current else Format1Prior(scorer)
+        space, vocabulary = part("space", FeatureSpace), part("space", Vocabulary)
+        return cls(prior, space, vocabulary, multilabel, bool(tensors["context"]))
 
     def _compute(self, whole: Rows, ids: Tensor | None) -> Iterator[Reading]:
         if ids is None:
@@ -60,7 +73,7 @@ class Reader:
         if not len(ids):
             width = 2 * whole.vectors.shape[1]
             yield (
-                whole.vectors.new_empty(0, len(self.prior.shifts)),
+                whole.vectors.new_empty(0, len(self.prior.scorer.shifts)),
                 whole.vectors.new_empty(0, width),
             )
             return
@@ -68,8 +81,9 @@ class Reader:
             self.orders[whole] = ReadingOrder(whole, grouped=self.context)
         for block in ids.split(BLOCK_ROWS):
             passage = self.orders[whole].passage(whole, block)
-            logits = self.prior.logits(passage, multilabel=self.multilabel)
-            yield logits, self.space.features(passage)
+            bags = self.vocabulary.bags(passage.rows)
+            logits = self.prior.logits(passage, bags, multilabel=self.multilabel)
+            yield logits, self.space.features(passage, bags)
 
 
 def _joined(blocks: Iterator[Reading]) -> Reading:

@@ -12,16 +12,11 @@ from torch.nn.functional import normalize
 
 from labelcurve.engine.data.words import Words, content_words, stem
 from labelcurve.engine.learners.guided.context import Passage, ReadingOrder
-from labelcurve.engine.task import Task
+from labelcurve.engine.learners.guided.vocabulary import Bags, Vocabulary
+from labelcurve.engine.task import Task, spaced
 
 SAMPLE_ROWS = 10_000
 VOCABULARY = 5_000
-
-
-def spaced(count: int, most: int) -> Tensor:
-    """Up to `most` evenly spaced ids out of `count`."""
-    taken = min(count, most)
-    return torch.arange(taken) * count // taken
 
 
 def unit(vectors: Tensor) -> Tensor:
@@ -74,15 +69,27 @@ class Sample:
         return self.vectors - self.mean
 
     @cached_property
-    def vocabulary(self) -> dict[str, int]:
+    def word_counts(self) -> dict[str, int]:
         # A strategy may refit on a part of the pool, whose rarer words were not embedded.
         counts = common_words(self.task)
         return {word: count for word, count in counts.items() if word in self.task.phrases}
 
     @cached_property
+    def word_vectors(self) -> Tensor:
+        return embedded(self.task, self.word_counts)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.of(self.word_counts)
+
+    @cached_property
+    def bags(self) -> Bags:
+        return self.vocabulary.bags(self.passage.rows)
+
+    @cached_property
     def stems(self) -> tuple[list[str], csr_array]:
         """Each stem's commonest spelling, and [rows, stems]: whether the row holds it."""
-        language, common = self.task.language, list(self.vocabulary)
+        language, common = self.task.language, list(self.word_counts)
         spelling = dict(zip(stem(common, language)[::-1], common[::-1], strict=True))
         stemmed = sampled_words(self.task).stemmed(language)
         kept = [i for i, key in enumerate(stemmed.vocabulary) if key in spelling]

@@ -8,7 +8,7 @@ from labelcurve.engine.task import Task
 DEFAULT_SUBJECT = "product"
 SEEDS_AS_NAME = 3
 ASPECT_TEMPLATES = (
-    "{name}",
+    "{name}",  # first, where it also stands for the bare name
     "the {name}",
     "the {name} is great",
     "the {name} is terrible",

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from labelcurve.engine.data.words import Ids
-from labelcurve.engine.learner import decide
+from labelcurve.engine.decision import Rule
 from labelcurve.engine.learners.seeds.corpus import Corpus, content_stems, numbered, within
 from labelcurve.engine.learners.seeds.descent import TrainedOnText
 from labelcurve.engine.learners.seeds.inputs import Bags, Dense, Inputs
@@ -87,7 +87,7 @@ class Student(TrainedOnText):
             ("teacher", self.voting, len(texts)), lambda: teach(task, texts, self.voting)
         )
         hard = self.targets == "hard"
-        targets = decide(soft, multilabel=task.multilabel).float() if hard else soft.clone()
+        targets = Rule(task.multilabel).answers(soft).float() if hard else soft.clone()
         targets[labels.ids] = labels.targets
         repeats = answered.long().index_fill(0, labels.ids, self.label_weight)
         return targets, np.repeat(np.arange(len(texts)), repeats.cpu().numpy())
