@@ -8,6 +8,7 @@ import numpy as np
 
 from labelcurve.engine.data.labels import NO_ASPECT
 from labelcurve.engine.errors import InputError
+from labelcurve.engine.learners.guided.wording import catch_alls
 from labelcurve.engine.metrics import Marks
 from labelcurve.labelling.ids import Keys, as_numbers
 from labelcurve.labelling.ledger import file_name
@@ -68,7 +69,9 @@ def agree(project: Project) -> Consensus:
     known |= targets
     firsts = [answers[0] for answers in majorities.values()]
     classes, multilabel = project.aspects.names, _is_multilabel(project, firsts, targets)
-    if not multilabel and not (_enough_to_tell(firsts) and targets.any(1).all()):
+    # Until the labels show that every row has an aspect, a row needs a way to have none.
+    provided_for = _enough_to_tell(firsts) or catch_alls(classes, project.settings.subject)
+    if not multilabel and not (provided_for and targets.any(1).all()):
         classes = (*classes, NO_ASPECT)
         targets = np.column_stack([targets, ~targets.any(1)])
         known = np.column_stack([known, np.ones(len(known), bool)])

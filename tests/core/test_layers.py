@@ -13,7 +13,7 @@ LAYERS = [
     ["engine"],
     ["engine.encoding"],
     ["engine.data"],
-    ["engine.task", "engine.learner", "engine.strategy"],
+    ["engine.task", "engine.learner", "engine.decision", "engine.strategy"],
     ["engine.registry"],
     ["engine.learners"],
     ["engine.simulation"],

@@ -74,7 +74,7 @@ def test_trust_is_the_optimum_that_scipy_finds(multilabel, true_weight):
     ],
 )
 def test_catch_all_classes_are_recognised_by_name(classes, subject, expected):
-    assert wording.catch_alls(task_with(classes, subject)) == expected
+    assert wording.catch_alls(classes, subject) == expected
 
 
 def test_a_task_is_about_polarity_only_with_both_poles():

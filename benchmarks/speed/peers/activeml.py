@@ -47,9 +47,9 @@ def _with_model(run: Run, kind: Any, **settings: Any) -> Query:
     return query(run, kind, {"clf": model, "fit_clf": False}, **settings)
 
 
-def _with_ensemble(run: Run, kind: Any, size: int) -> Query:
+def _with_ensemble(run: Run, kind: Any, size: int, **settings: Any) -> Query:
     members = [Fitted(member.probabilities, member.classes) for member in run.ensemble(size)]
-    return query(run, kind, {"ensemble": members, "fit_ensemble": False})
+    return query(run, kind, {"ensemble": members, "fit_ensemble": False}, **settings)
 
 
 def _uncertainty(method: str) -> Chooser:
@@ -71,7 +71,9 @@ CHOOSERS: dict[str, Chooser] = {
     "bald": lambda run: _with_ensemble(run, strategies.GreedyBALD, run.settings["samples"]),
     # Our committee is fitted within the query too.
     "committee": lambda run: (
-        lambda: _with_ensemble(run, strategies.QueryByCommittee, run.settings["members"])()
+        lambda: _with_ensemble(
+            run, strategies.QueryByCommittee, run.settings["members"], method="vote_entropy"
+        )()
     ),
     "coreset": lambda run: query(run, strategies.CoreSet),
     "typiclust": lambda run: query(run, strategies.TypiClust, k=run.settings["neighbours"]),

@@ -53,7 +53,7 @@ class Guided(Learner):
     def distillation(self, task: Task) -> Distillation:
         task = self._as_told(task)
         named = [task.general] if task.general else []
-        guessed = wording.catch_alls(task) if self.guess_general else []
+        guessed = wording.catch_alls(task.classes, task.subject) if self.guess_general else []
         sample = Sample(task, ReadingOrder(task.pool, grouped=self.context))
         return Distillation(sample, catch_alls=named + guessed)
 

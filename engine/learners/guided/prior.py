@@ -20,7 +20,7 @@ OVERSHADOWING = 0.15  # the share of its gap to the row's likeliest class that a
 # With several labels, the general class gives way as the likeliest specific one gains.
 GENERAL_BASE, VAGUENESS_WEIGHT, RIVAL_WEIGHT = -1.6, 1.3, 0.5
 # With one label, a specific class loses to the general one by what its log odds lack of these.
-PLAUSIBLE = -1.5
+PLAUSIBLE = -2.5
 
 
 def probabilities(logits: Tensor, *, multilabel: bool) -> Tensor:

@@ -1,6 +1,7 @@
 """What class names say: the sentences that stand for each class, and which class is the rest."""
 
 import re
+from collections.abc import Sequence
 
 from labelcurve.engine.data.words import words_in
 from labelcurve.engine.task import Task
@@ -68,14 +69,14 @@ def subject_of(task: Task) -> str:
     return task.subject or DEFAULT_SUBJECT
 
 
-def short_name(task: Task, name: str) -> str:
+def short_name(name: str, subject: str | None) -> str:
     """Without the subject in front, which all classes are about: `food quality` is `quality`."""
-    return plain(name).removeprefix(f"{plain(subject_of(task))} ")
+    return plain(name).removeprefix(f"{plain(subject or DEFAULT_SUBJECT)} ")
 
 
-def catch_alls(task: Task) -> list[str]:
+def catch_alls(classes: Sequence[str], subject: str | None) -> list[str]:
     """The classes called None, Other, "SUBJECT general" or the like, the surest first."""
-    by_name = {short_name(task, name): name for name in task.classes}
+    by_name = {short_name(name, subject): name for name in classes}
     return [by_name[word] for word in CATCH_ALL.split("|") if word in by_name]
 
 
@@ -105,7 +106,7 @@ def _spoken_names(task: Task, name: str) -> list[str]:
             return [task.descriptions[name]]
         if seeds := task.seed_words.get(name):
             return sorted(seeds, key=lambda seed: -seeds[seed])[:SEEDS_AS_NAME]
-    return [short_name(task, name)]
+    return [short_name(name, task.subject)]
 
 
 def small_talk(task: Task) -> list[str]:
