@@ -13,6 +13,7 @@ from labelcurve.engine.storage.store import Store
 from labelcurve.engine.sweeps.configuration import Configuration
 from labelcurve.engine.sweeps.estimate import core_seconds_a_run, estimate_encoding, peak_bytes
 from labelcurve.engine.sweeps.ledger import Ledger
+from labelcurve.engine.sweeps.precision import in_precision, stored_precision
 
 START_SECONDS = 12.0  # Ray, and each worker's imports
 
@@ -27,6 +28,7 @@ class Plan:
 
 
 def rehearse(configurations: Sequence[Configuration], folder: Path, workers: int | None) -> Plan:
+    configurations = in_precision(configurations, stored_precision(folder))
     ledger = Ledger(configurations, Store(folder), Progress())
     waiting, workers = ledger.unfinished(), workers or os.cpu_count() or 1
     threads = torch.get_num_threads()

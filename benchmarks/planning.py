@@ -12,7 +12,6 @@ from labelcurve.engine.data.language import default_encoder
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.data.splits import pool_folds
 from labelcurve.engine.encoding.model import EncoderModel
-from labelcurve.engine.encoding.recipe import read_recipe
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learners import LEARNERS
 from labelcurve.engine.registry.components import Component, Registry
@@ -169,7 +168,6 @@ class Planner:
             return {"encoder_name": READY_VECTORS, "encoder": None}
         if spec not in self._encoders:
             self._encoders[spec] = spec.resolve(self.sweep.folder)
-            read_recipe(self._encoders[spec])
         return {"encoder_name": spec.label, "encoder": self._encoders[spec]}
 
 

@@ -16,6 +16,7 @@ from labelcurve.engine.storage.manifest import Manifest, describe_environment, s
 from labelcurve.engine.storage.store import NewerFormatError, Store
 from labelcurve.engine.sweeps.configuration import Configuration
 from labelcurve.engine.sweeps.ledger import Ledger
+from labelcurve.engine.sweeps.precision import in_precision, settle_precision
 from labelcurve.engine.sweeps.schema import Sweep
 
 
@@ -67,6 +68,8 @@ def complete(
     progress: Progress,
 ) -> None:
     """Run what the folder's store lacks, and keep its manifest true."""
+    precision = settle_precision(configurations, folder, session.fastest_precision)
+    configurations = in_precision(configurations, precision)
     ledger = Ledger(configurations, Store(folder), progress)
     manifest = _new_manifest(sweep, configurations, folder)
     if not ledger.unfinished():

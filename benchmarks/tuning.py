@@ -17,12 +17,14 @@ from labelcurve.engine.data.dataset import Dataset
 from labelcurve.engine.data.pools import without_test_text
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.data.splits import hide_test_text
+from labelcurve.engine.encoding.model import Precision
 from labelcurve.engine.errors import InputError, RunError
 from labelcurve.engine.files import announce, atomic_write, content_key
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.registry.search_space import Place, distribution, filled_in, find_ranges
 from labelcurve.engine.runner.session import Session
 from labelcurve.engine.sweeps.configuration import Configuration
+from labelcurve.engine.sweeps.precision import in_precision, settle_precision
 from labelcurve.engine.sweeps.schema import Sweep
 
 DEFAULT_FOLDS = 3
@@ -89,6 +91,7 @@ class Tuning:
             name: distribution(name, ranges[place]) for name, place in self.places.items()
         }
         self.planner = ValidationPlanner(sweep)
+        self.precision: Precision | None = None  # known once there is a folder
         # Both ends of each range are planned now, so that a bad one is refused before any work.
         ends = [
             d.choices if hasattr(d, "choices") else (d.low, d.high) for d in self.space.values()
@@ -120,7 +123,7 @@ class Tuning:
         self.planner.sweep = self.sweep.model_copy(
             update=specs | {"all_labels": False, "transfer": []}
         )
-        planned = self.planner.configurations()
+        planned = in_precision(self.planner.configurations(), self.precision)
         return [
             c
             for c in planned
@@ -132,6 +135,8 @@ class Tuning:
         target = folder / "tuned.yaml"
         if target.exists() and not target.read_bytes().startswith(HEADER.encode()):
             raise InputError(f"{target} was not written by labelcurve. Choose another --out.")
+        self.precision = settle_precision(self.samples, folder, session.fastest_precision)
+        self.samples = in_precision(self.samples, self.precision)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         # A changed data file, range or setting starts a study of its own.
         name = content_key([[(c.entry.config, c.seeds) for c in self.samples], repr(self.space)])

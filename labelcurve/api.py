@@ -149,6 +149,8 @@ def embed(
         raise InputError("There is no text to embed.")
     model = validate(EncoderSpec, encoder or DEFAULT_ENCODER, "The encoder").resolve()
     with Session(address, workers, progress) as session:
+        if model.automatic:
+            model = replace(model, precision=session.fastest_precision())
         embedded = embed_table(table, model, session, progress or Progress())
     if out is not None:
         write_embeddings(embedded, Path(out))

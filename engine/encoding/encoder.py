@@ -1,20 +1,17 @@
 """One loaded encoder on one device."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
-import transformers
-from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer
 
-from labelcurve.engine.devices import default_device, has_fast_bfloat16
+from labelcurve.engine.devices import default_device
 from labelcurve.engine.encoding import packing
+from labelcurve.engine.encoding.loading import load_tokenizer, load_transformer
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.encoding.pooling import Pooler
-from labelcurve.engine.encoding.recipe import read_recipe
 from labelcurve.engine.encoding.runs import runs_of
 from labelcurve.engine.encoding.shards import cut
 from labelcurve.engine.encoding.tokenising import tokenise
@@ -33,53 +30,43 @@ class Encoder:
         self, model: EncoderModel, device: torch.device | None = None, *, trainable: bool = False
     ) -> None:
         self.device = device or default_device()
-        self.recipe = read_recipe(model)
+        self.recipe = model.recipe
         self.pass_tokens = PASS_TOKENS[self.device.type]
-        automatic = model.precision == "auto" and has_fast_bfloat16(self.device)
-        half = (automatic or model.precision == "bfloat16") and not trainable
-        self.dtype = torch.bfloat16 if half else torch.float32
+        self.dtype: torch.dtype = torch.float32 if trainable else getattr(torch, model.precision)
+        folder = model.folder / self.recipe.transformer
         try:
-            self._load()
-        except (OSError, ValueError, KeyError) as error:
+            transformer = load_transformer(folder, self.dtype)
+            self.tokenizer = load_tokenizer(folder)
+            pooler = Pooler(model, self._prompt_tokens())
+        except Exception as error:  # each file format's reader has its own types
             raise InputError(f"The encoder {model.name} cannot be loaded: {error}") from error
-        self.pooler = Pooler(self.recipe, self._prompt_tokens()).to(self.device)
+        self.transformer, self.pooler = transformer.to(self.device), pooler.to(self.device)
+        self.max_length = self._max_length()
 
-    def _load(self) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        folder = self.recipe.transformer
-        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        self.tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        loader: Any = AutoModelForTextEncoding if config.is_encoder_decoder else AutoModel
-        self.transformer = loader.from_pretrained(
-            folder,
-            dtype=self.dtype,
-            attn_implementation=packing.PACKED_ATTENTION if packing.can_pack(config) else None,
-            trust_remote_code=False,
-        ).to(self.device)
-        positions = getattr(config, "max_position_embeddings", None)
-        ceiling = positions - packing.first_position(config) if positions else None
+    def _max_length(self) -> int:
+        config = self.transformer.config
+        positions = getattr(config, "max_position_embeddings", None) or 0
+        ceiling = positions - packing.first_position(config) if positions > 0 else None
         declared = self.recipe.max_length or self.tokenizer.model_max_length
         unbounded = declared > 1e9  # how tokenizers say that they know no limit
-        self.max_length: int = min(
-            declared, ceiling or (FALLBACK_MAX_LENGTH if unbounded else declared)
-        )
+        return int(min(declared, ceiling or (FALLBACK_MAX_LENGTH if unbounded else declared)))
 
     def _prompt_tokens(self) -> int:
         if self.recipe.pool_prompt or not self.recipe.prompt:
             return 0
-        ids = self.tokenizer(self.recipe.prompt)["input_ids"]
+        ids = self.tokenizer(self._prompted(""))["input_ids"]
         return len(ids) - (ids[-1] in self.tokenizer.all_special_ids)
+
+    def _prompted(self, text: str) -> str:
+        prompted = self.recipe.prompt + text
+        return prompted.lower() if self.recipe.lower_case else prompted
 
     def shard_tokens(self) -> int:
         return SHARD_TOKENS[self.device.type]
 
     def tokenise(self, texts: Sequence[str]) -> pa.Table:
         """Columns `ids` and `truncated`."""
-        prompted = [self.recipe.prompt + text for text in texts]
-        if self.recipe.lower_case:
-            prompted = [text.lower() for text in prompted]
-        return tokenise(self.tokenizer, prompted, self.max_length)
+        return tokenise(self.tokenizer, list(map(self._prompted, texts)), self.max_length)
 
     def passes(self, shard: pa.Table) -> list[pa.Table]:
         """Parts that `embed` gives the same vectors, to the bit, as in the whole shard."""

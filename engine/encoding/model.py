@@ -1,40 +1,42 @@
-"""Finding an encoder's files, and reading how it says that it should be used."""
+"""An encoder as it will be used: its files, its recipe and its precision."""
 
-import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
+from labelcurve.engine.encoding.recipe import Recipe
+from labelcurve.engine.encoding.snapshot import SAFE_WEIGHTS, SMALL_FILES, TORCH_WEIGHTS, snapshot
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import content_key, file_digest
 
-Precision = Literal["auto", "float32", "bfloat16"]
+Precision = Literal["float32", "bfloat16"]
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # Part of cache keys: raise it when a change alters the vectors.
-METHOD_VERSION = 1
-
-SMALL_FILES = ["*.json", "*.txt", "*.model", "*.codes"]
-SAFE_WEIGHTS = ["model*.safetensors", "*_Dense/*.safetensors"]
-TORCH_WEIGHTS = ["pytorch_model*.bin", "*_Dense/*.bin"]  # loaded with weights_only
+METHOD_VERSION = 2
 
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderModel:
-    """An encoder at one revision, with the user's overrides of what it declares."""
+    """All that decides the vectors. Whoever computes them uses this recipe and this precision."""
 
     name: str
     revision: str
     folder: Path = field(compare=False)
-    precision: Precision = "auto"
-    pooling: str | None = None
-    prompt: str | None = None
-    max_length: int | None = None
+    recipe: Recipe
+    precision: Precision
+    automatic: bool = field(default=False, compare=False)  # the user left the precision to us
 
     @cached_property
     def key(self) -> str:
-        settings = [self.precision, self.pooling, self.prompt, self.max_length]
-        return content_key([METHOD_VERSION, self.revision, *settings])
+        return content_key([METHOD_VERSION, self.revision, self.precision, asdict(self.recipe)])
+
+
+def fastest_precision(*, gpu_allowed: bool = True) -> Precision:
+    """On the machine that calls this."""
+    from labelcurve.engine.devices import default_device, has_fast_bfloat16  # imports torch
+
+    return "bfloat16" if has_fast_bfloat16(default_device(gpu_allowed=gpu_allowed)) else "float32"
 
 
 def model_files(folder: Path) -> dict[str, Path]:
@@ -53,38 +55,5 @@ def locate(name: str, revision: str | None = None) -> tuple[Path, str]:
             raise InputError(f"The encoder folder {name} has no config.json.")
         digests = {file: file_digest(path) for file, path in model_files(folder).items()}
         return folder.resolve(), content_key(digests)
-    folder = _snapshot(name, revision)
+    folder = snapshot(name, revision)
     return folder, folder.name
-
-
-def _snapshot(name: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.utils.tqdm import disable_progress_bars
-
-    problem = "it has no PyTorch weights"
-    for offline in (True, False):
-        for weights in (SAFE_WEIGHTS, TORCH_WEIGHTS):
-            try:
-                with disable_progress_bars():
-                    found = snapshot_download(
-                        name,
-                        revision=revision,
-                        allow_patterns=SMALL_FILES + weights,
-                        ignore_patterns=["onnx/*", "openvino/*", "coreml/*"],
-                        local_files_only=offline,
-                    )
-            except Exception as error:  # the Hub client raises many unrelated types
-                if not offline:
-                    problem = str(error).strip().splitlines()[0]
-                break
-            if any(Path(found).glob(weights[0])):
-                return Path(found)
-    raise InputError(
-        f"The encoder {name!r} is not a folder, and could not be fetched from the Hugging Face "
-        f"Hub: {problem}"
-    )
-
-
-def read_json(path: Path) -> Any:
-    """The file's content; empty if the model does not have this file."""
-    return json.loads(path.read_bytes()) if path.is_file() else {}

@@ -6,21 +6,20 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from labelcurve.engine.encoding.model import read_json
-from labelcurve.engine.encoding.recipe import Recipe
+from labelcurve.engine.encoding.model import EncoderModel
+from labelcurve.engine.encoding.recipe import read_json
 from labelcurve.engine.encoding.runs import Runs, split_runs
-from labelcurve.engine.errors import InputError
 
 
 class Pooler(nn.Module):
-    def __init__(self, recipe: Recipe, skipped_tokens: int) -> None:
+    def __init__(self, model: EncoderModel, skipped_tokens: int) -> None:
         super().__init__()
-        self.modes = recipe.pooling
+        self.modes, self.truncate_dim = model.recipe.pooling, model.recipe.truncate_dim
         self.skipped_tokens = skipped_tokens
         self.after = nn.Sequential(
             *(
-                _dense(folder) if kind == "Dense" else _Normalize()
-                for kind, folder in recipe.after_pooling
+                _dense(model.folder / path) if kind == "Dense" else _Normalize()
+                for kind, path in model.recipe.after_pooling
             )
         )
 
@@ -30,7 +29,7 @@ class Pooler(nn.Module):
             for run in split_runs(states.float(), runs)
         ]
         vectors: Tensor = self.after(torch.cat(pooled))
-        return vectors
+        return vectors[:, : self.truncate_dim]
 
     def _pool(self, run: Tensor, mode: str) -> Tensor:
         length = run.shape[1]
@@ -59,15 +58,15 @@ class _Normalize(nn.Module):
 
 def _dense(folder: Path) -> nn.Module:
     config = read_json(folder / "config.json")
-    name = config["activation_function"].rpartition(".")[2]
-    if config.get("use_residual") or not hasattr(nn, name):
-        raise InputError(f"The encoder's step in {folder.name} is not a plain dense layer.")
+    activation = config.get("activation_function", "torch.nn.Tanh")
+    if not activation.startswith("torch.nn."):
+        raise ValueError(f"its step in {folder.name} needs {activation}, which is not torch's.")
     safe = folder / "model.safetensors"
     weights = (
         load_file(safe)
         if safe.is_file()
         else torch.load(folder / "pytorch_model.bin", map_location="cpu", weights_only=True)
     )
-    linear = nn.Linear(config["in_features"], config["out_features"], bias=config["bias"])
+    linear = nn.Linear(config["in_features"], config["out_features"], config.get("bias", True))
     linear.load_state_dict({key.removeprefix("linear."): value for key, value in weights.items()})
-    return nn.Sequential(linear, getattr(nn, name)())
+    return nn.Sequential(linear, getattr(nn, activation.rpartition(".")[2])())

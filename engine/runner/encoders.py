@@ -9,7 +9,7 @@ from typing import Any
 import ray
 from ray.exceptions import RayActorError, RayTaskError
 
-from labelcurve.engine.encoding.model import EncoderModel
+from labelcurve.engine.encoding.model import EncoderModel, Precision, fastest_precision
 from labelcurve.engine.encoding.workers import cores_a_worker
 from labelcurve.engine.errors import InputError, RunError
 from labelcurve.engine.runner.session import Request, Session
@@ -97,14 +97,26 @@ class EncoderActors:
                 self._add_actor()
 
 
+def _actor_request(session: Session) -> Request:
+    if session.has_gpus:
+        return Request(cpus=1, gpus=1)
+    cpus = int(max(node.get("CPU", 0) for node in session.possible_nodes()))
+    return Request(cpus=cores_a_worker(cpus))
+
+
+def precision_of_actors(session: Session) -> Precision:
+    """The fastest on one node that could hold an actor. Actors on other hardware follow it."""
+    request = _actor_request(session)
+    session.capacity(request)
+    ask: Any = ray.remote(num_cpus=request.cpus, num_gpus=request.gpus)(fastest_precision)
+    precision: Precision = ray.get(ask.remote(gpu_allowed=request.gpus > 0))
+    return precision
+
+
 @contextmanager
 def encoder_actors(session: Session, model: EncoderModel, texts: int) -> Iterator[EncoderActors]:
     """The actors end on exit, which frees their GPUs for trials."""
-    if session.has_gpus:
-        request = Request(cpus=1, gpus=1)
-    else:
-        cpus = int(max(node.get("CPU", 0) for node in session.possible_nodes()))
-        request = Request(cpus=cores_a_worker(cpus))
+    request = _actor_request(session)
     count = min(session.capacity(request), 1 + texts // TEXTS_PER_ACTOR)
     pool = EncoderActors(ShippedModel.of(model, session), request, count)
     try:

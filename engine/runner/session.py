@@ -18,6 +18,7 @@ from unittest import mock
 
 import yaml
 
+from labelcurve.engine.encoding.model import Precision, fastest_precision
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.progress import Progress
 
@@ -178,6 +179,15 @@ class Session:
     @cached_property
     def has_gpus(self) -> bool:
         return any(node.get("GPU") for node in self.possible_nodes())
+
+    def fastest_precision(self) -> Precision:
+        """Where texts are embedded, which on a cluster is not where this runs."""
+        if not self.address:
+            return fastest_precision()
+        self.start()
+        from labelcurve.engine.runner.encoders import precision_of_actors
+
+        return precision_of_actors(self)
 
     def capacity(self, request: Request) -> int:
         """How many workers to ask for. Refuses what no node can hold, which would wait forever."""

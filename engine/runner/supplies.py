@@ -5,7 +5,9 @@ from functools import cache, partial
 from typing import Any
 
 import ray
+import torch
 
+from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.runner.encoders import encoder_actors
 from labelcurve.engine.runner.session import Request, Session
@@ -24,7 +26,7 @@ class Supplies:
         self._orders: dict[Configuration, Order] = {}
         self._materials: dict[Order, SharedMaterials] = {}
         self._parts: dict[object, Any] = {}
-        self._ship = cache(partial(ShippedModel.of, session=session))
+        self._ship = cache(self._ship_checked)
 
     def request(self, configuration: Configuration) -> Request:
         gpus = self.sweep.resources.gpus_per_trial
@@ -53,6 +55,13 @@ class Supplies:
             materials=self._share(self._orders[configuration]),
             plugin_timeout=None if configuration.built_in else self.sweep.plugin_timeout,
         )
+
+    def _ship_checked(self, model: EncoderModel) -> ShippedModel:
+        """A model that cannot be loaded is refused once here, and does not fail each run."""
+        from labelcurve.engine.encoding.encoder import Encoder  # transformers takes seconds
+
+        Encoder(model, torch.device("cpu"), trainable=True)
+        return ShippedModel.of(model, self.session)
 
     def _share(self, order: Order) -> SharedMaterials:
         """Put each part in the object store once, however many orders use it."""

@@ -38,18 +38,25 @@ class Configuration:
         return frozenset(self.learner.instance.needs) | frozenset(of_strategy)
 
     @property
+    def used_encoder(self) -> EncoderModel | None:
+        """The encoder, if a run can depend on it. Only then is it supplied, and in the key."""
+        has_phrases = type(self.learner.instance).phrases is not Learner.phrases
+        return (
+            self.encoder if has_phrases or self.needs & {"vectors", "tokens", "encoder"} else None
+        )
+
+    @property
     def built_in(self) -> bool:
         return self.learner.built_in and (self.strategy is None or self.strategy.built_in)
 
     @cached_property
     def key(self) -> str:
         """All that decides a round's result but the seed and the rounds before it."""
-        uses_encoder = self.encoder and self.needs & {"vectors", "tokens", "encoder"}
         return content_key(
             [
                 LOOP_VERSION,
                 self.dataset.fingerprint,
-                self.encoder.key if self.encoder and uses_encoder else None,
+                self.used_encoder.key if self.used_encoder else None,
                 self.learner.identity,
                 self.strategy.identity if self.strategy else None,
                 self.picks_from.key if self.picks_from else None,

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 import torch
 
 from labelcurve.engine.encoding.cache import EmbeddedTokens, VectorCache, text_keys
-from labelcurve.engine.encoding.model import EncoderModel, read_json
-from labelcurve.engine.encoding.recipe import read_recipe
+from labelcurve.engine.encoding.model import EncoderModel
+from labelcurve.engine.encoding.recipe import read_json
 from labelcurve.engine.simulation.loop import simulate
 from labelcurve.engine.simulation.world import Materials, Part
 from labelcurve.engine.sweeps.configuration import Configuration
@@ -129,7 +129,8 @@ def _token_counts(texts: object) -> np.ndarray:
 def _dimensions(configuration: Configuration) -> int:
     if configuration.encoder is None:
         return int(configuration.dataset.vectors["pool"].shape[1])
-    config = read_json(read_recipe(configuration.encoder).transformer / "config.json")
+    model = configuration.encoder
+    config = read_json(model.folder / model.recipe.transformer / "config.json")
     return int(
         next(
             (config[key] for key in ("hidden_size", "dim", "d_model", "n_embd") if key in config),

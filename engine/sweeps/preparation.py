@@ -30,8 +30,8 @@ class Order:
 
     @classmethod
     def of(cls, configuration: Configuration) -> "Order":
-        dataset, encoder, needs = configuration.dataset, configuration.encoder, configuration.needs
-        learner = configuration.learner.instance
+        dataset, needs = configuration.dataset, configuration.needs
+        learner, encoder = configuration.learner.instance, configuration.used_encoder
         extra = "unlabelled" in needs and dataset.unlabelled is not None
         phrases = tuple(dict.fromkeys(learner.phrases(bare_task(dataset, encoder))))
         extra_vectors = extra and "vectors" in learner.needs

@@ -14,7 +14,14 @@ from pydantic import (
 )
 
 from labelcurve.engine.data.spec import DatasetSpec
-from labelcurve.engine.encoding.model import DEFAULT_ENCODER, EncoderModel, Precision, locate
+from labelcurve.engine.encoding.model import (
+    DEFAULT_ENCODER,
+    EncoderModel,
+    Precision,
+    fastest_precision,
+    locate,
+)
+from labelcurve.engine.encoding.recipe import read_recipe
 
 MAX_SEEDS = 100_000
 StoppingRule = Literal["stable-predictions", "plateau"]
@@ -44,7 +51,7 @@ class EncoderSpec(Settings):
 
     name: str = Field(min_length=1)
     revision: str | None = None
-    precision: Precision = "auto"
+    precision: Literal["auto", Precision] = "auto"
     pooling: str | None = None
     prompt: str | None = None
     max_length: Annotated[int, Field(ge=4)] | None = None
@@ -63,8 +70,15 @@ class EncoderSpec(Settings):
     def resolve(self, folder: Path = Path()) -> EncoderModel:
         local = folder / Path(self.name).expanduser()
         files, revision = locate(str(local) if local.is_dir() else self.name, self.revision)
-        overrides = self.model_dump(exclude={"revision"})
-        return EncoderModel(revision=revision, folder=files, **overrides)
+        overrides = self.model_dump(include={"pooling", "prompt", "max_length"})
+        return EncoderModel(
+            name=self.name,
+            revision=revision,
+            folder=files,
+            recipe=read_recipe(self.name, files, **overrides),
+            precision=fastest_precision() if self.precision == "auto" else self.precision,
+            automatic=self.precision == "auto",
+        )
 
 
 class Resources(Settings):

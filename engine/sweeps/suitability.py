@@ -26,11 +26,11 @@ def _check(configuration: Configuration, task: Task) -> None:
     if "seed_words" in learner.needs and not task.seed_words:
         raise InputError(f"the learner {name} needs the data set to have `seed_words`.")
     if task.encoder is None:
-        if learner.needs & {"tokens", "encoder"} or learner.phrases(task):
+        if configuration.needs & {"tokens", "encoder"} or learner.phrases(task):
             raise InputError(
                 f"the learner {name} needs an encoder, so it cannot use ready vectors."
             )
-        reads_extra = {"unlabelled", "vectors"} <= learner.needs and task.unlabelled is not None
+        reads_extra = {"unlabelled", "vectors"} <= {*learner.needs} and task.unlabelled is not None
         if reads_extra and "unlabelled" not in configuration.dataset.vectors:
             raise InputError(f"the learner {name} needs ready vectors for the unlabelled text too.")
     if strategy := configuration.strategy:

@@ -14,7 +14,8 @@ from labelcurve.engine.data.language import default_encoder
 from labelcurve.engine.devices import default_device
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
 from labelcurve.engine.encoding.job import fill_cache
-from labelcurve.engine.encoding.model import EncoderModel, locate
+from labelcurve.engine.encoding.model import EncoderModel, fastest_precision, locate
+from labelcurve.engine.encoding.recipe import read_recipe
 from labelcurve.engine.encoding.workers import InProcess
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learner import Learner
@@ -27,11 +28,19 @@ class Embedder:
     def __init__(self, pinned: PinnedEncoder, progress: Progress) -> None:
         folder, revision = Path(pinned.folder or pinned.name), pinned.revision
         # Asking the Hub's client where a model lies takes longer than choosing a batch.
-        if not folder.is_dir() or Path(pinned.name).is_dir():
+        if not (pinned.whole and folder.is_dir()) or Path(pinned.name).is_dir():
             folder, revision = locate(pinned.name, revision)
+            pinned.whole = str(folder) == pinned.folder
         if revision != pinned.revision and not pinned.folder:
             raise InputError(f"The encoder {pinned.name} has changed since the model was saved.")
-        self.model = EncoderModel(name=pinned.name, revision=revision, folder=folder)
+        recipe = replace(read_recipe(pinned.name, folder), truncate_dim=pinned.truncate_dim)
+        self.model = EncoderModel(
+            name=pinned.name,
+            revision=revision,
+            folder=folder,
+            recipe=recipe,
+            precision=fastest_precision(),
+        )
         self.pinned, self.progress, self.truncated = pinned, progress, 0
         self._cache = VectorCache(self.model)
 
@@ -68,7 +77,8 @@ def pin_encoder(project: Project, texts: Sequence[str], progress: Progress) -> P
             progress.note(note)
     if pinned is None or pinned.name != name:
         folder, revision = locate(name)
-        pinned = PinnedEncoder(name=name, revision=revision, folder=str(folder))
+        pinned = PinnedEncoder(name=name, revision=revision, folder=str(folder), whole=True)
+        pinned.truncate_dim = read_recipe(name, folder).truncate_dim
     pinned.texts = len(texts)
     project.encoder = pinned
     return pinned

@@ -77,6 +77,7 @@ class Description(BaseModel):
     learner: str
     encoder: str
     revision: str
+    truncate_dim: int | None = None
     weights_sha256: str
     heads: dict[str, HeadDescription]
 
@@ -128,6 +129,7 @@ class Model:
                 learner=self.learner,
                 encoder=self.encoder.name,
                 revision=self.encoder.revision,
+                truncate_dim=self.encoder.truncate_dim,
                 weights_sha256=file_digest(weights),
                 heads={title: _describe(head) for title, head in heads.items()},
             )
@@ -147,6 +149,7 @@ def load_model(folder: str | Path) -> Model:
             for title, head in description.heads.items()
         }
         encoder = PinnedEncoder(name=description.encoder, revision=description.revision)
+        encoder.truncate_dim = description.truncate_dim
         return Model(description.learner, encoder, heads["aspects"], heads.get("sentiment"))
 
 

@@ -43,6 +43,8 @@ class PinnedEncoder(BaseModel):
     name: str
     revision: str
     folder: str | None = None
+    whole: bool = False  # the folder was seen to hold all of the model's files
+    truncate_dim: int | None = None  # pinned too, since saved weights fit only one width
     texts: int = 0  # how many the export had when its language was checked
 
 

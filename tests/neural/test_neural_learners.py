@@ -92,9 +92,8 @@ def test_finetune_loads_once_and_leaves_the_pretrained_weights_alone():
     assert all(torch.equal(before[name], after[name]) for name in before)
 
 
-@pytest.mark.parametrize(("precision", "expected"), [("auto", True), ("float32", False)])
-def test_finetune_trains_in_bfloat16_where_that_is_fast(precision, expected, monkeypatch):
-    monkeypatch.setattr(network, "has_fast_bfloat16", lambda device: True)
+@pytest.mark.parametrize(("precision", "expected"), [("bfloat16", True), ("float32", False)])
+def test_finetune_trains_in_the_encoders_precision(precision, expected):
     learner = learner_named("finetune", epochs=1)
     world = world_for(learner, texts=["cheap"])
     encoder = replace(world.task.encoder, precision=precision)

@@ -15,7 +15,7 @@ from torch.nn.functional import embedding, layer_norm
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.encoding.runs import runs_of
 from labelcurve.engine.learners.neural.learner import DropoutRate, NeuralLearner
-from labelcurve.engine.learners.neural.network import Network, may_use_bfloat16
+from labelcurve.engine.learners.neural.network import Network
 from labelcurve.engine.learners.neural.ragged import Ragged
 from labelcurve.engine.task import Rows, Task
 
@@ -45,7 +45,7 @@ class Pretrained:
     def __init__(self, model: EncoderModel, device: torch.device) -> None:
         from labelcurve.engine.encoding.encoder import Encoder  # transformers takes seconds
 
-        self.encoder = Encoder(model, device, trainable=True)
+        self.encoder, self.precision = Encoder(model, device, trainable=True), model.precision
         self.dimensions: int = self.encoder.embed(self.encoder.tokenise(["a"]))[
             "vector"
         ].type.list_size
@@ -94,7 +94,7 @@ class TunedEncoder(Network):
     ) -> None:
         super().__init__(pretrained.dimensions, len(task.classes), settings.dropout)
         self.pretrained, self.head_learning_rate = pretrained, settings.head_learning_rate
-        self.trains_in_bfloat16 = may_use_bfloat16(task)
+        self.trains_in_bfloat16 = pretrained.precision == "bfloat16"
         table = pretrained.encoder.transformer.get_input_embeddings().weight.requires_grad_(False)
         self.transformer = copy.deepcopy(pretrained.encoder.transformer, {id(table): table})
         self.pooler = copy.deepcopy(pretrained.encoder.pooler)
