@@ -88,6 +88,9 @@ class Planner:
             changes = self._encoder(target.encoder, source.dataset) if target.encoder else {}
             if target.learner:
                 changes["learner"] = self.components(LEARNERS, [target.learner])[0]
+                # Only a learner with a prior has a point before the first label.
+                start = (0,) if changes["learner"].instance.has_prior else ()
+                changes["schedule"] = (*start, *filter(None, source.schedule))
             moved = replace(source, **changes)
             if moved.key == source.key:
                 continue

@@ -108,7 +108,7 @@ def _declared(folder: Path) -> Recipe:
     if (folder / path / "adapter_config.json").is_file():
         raise InputError("it has a PEFT adapter. Merge that into its weights, and save it again.")
     settings = [_settings(kind, folder / own) for kind, own in steps]
-    limits, pooling = settings[:2] or ({}, _usual_pooling(folder))
+    limits, pooling = settings[:2] or [{}, _usual_pooling(folder)]
     flagged = [mode for mode, flag in POOLING_FLAGS.items() if pooling.get(flag)]
     modes = pooling.get("pooling_mode") or flagged or "mean"
     return Recipe(

@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar, get_type_hints
@@ -13,10 +13,15 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from labelcurve.engine.errors import InputError, unknown
 from labelcurve.engine.learner import Learner
 from labelcurve.engine.registry import plugins
+from labelcurve.engine.registry.inputs import held_files, input_digest, map_paths
 from labelcurve.engine.registry.search_space import is_range
 from labelcurve.engine.strategy import Strategy
 
 T = TypeVar("T", Learner, Strategy)
+NEEDS = {
+    Learner: ("vectors", "tokens", "encoder", "unlabelled", "seed_words", "optional_seed_words"),
+    Strategy: ("model", "vectors", "samples"),
+}
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,7 @@ class Registry(Generic[T]):
         if start is not None and not isinstance(start, bool):
             raise InputError(f"chooses_start must be true or false, not {start!r}.")
 
-        found = self._find(named, folder) if isinstance(named, str) else named
+        found: object = self._find(named, folder) if isinstance(named, str) else named
         cls = found if isinstance(found, type) else type(found)
         built_in = cls.__module__.startswith("labelcurve.")
         identity: list[object] = [cls.__qualname__, getattr(cls, "version", 1)]
@@ -78,10 +83,11 @@ class Registry(Generic[T]):
             raise InputError(f"A {self.kind} given as an object takes no settings: {settings}.")
         else:
             self._require_interface(cls, named)
-            identity.append(plugins.object_digest(found))
+            identity += [plugins.object_digest(found), *held_files(found)]
             built_in = False  # it may hold anything
 
         instance = self._adapt(found)
+        self._require_known_needs(instance.needs, cls)
         if start is None:
             start = getattr(instance, "chooses_start", False)
         plain = named if isinstance(named, str) and named in self.names() else cls.__name__
@@ -101,6 +107,13 @@ class Registry(Generic[T]):
             raise InputError(
                 f"{named!r} is not a {self.kind}: it needs the method {' and '.join(methods)}."
             )
+
+    def _require_known_needs(self, needs: object, cls: type) -> None:
+        if isinstance(needs, str) or not isinstance(needs, Collection):
+            raise InputError(f"{cls.__name__}.needs must be a set of names, not {needs!r}.")
+        for need in needs:
+            if need not in NEEDS[self.base]:
+                raise unknown(f"need of {cls.__name__}", need, NEEDS[self.base])
 
     def _adapt(self, found: Any) -> Any:
         if isinstance(found, self.base):
@@ -131,15 +144,15 @@ class Registry(Generic[T]):
         if missing := [key for key in named if key not in values]:
             raise InputError(f"{cls.__name__} needs the setting {missing[0]!r}.")
         parts = {k: self.resolve(v, folder) for k, v in values.items() if hints.get(k) is self.base}
+        values = {
+            k: map_paths(v, lambda path: (folder / path).resolve()) for k, v in values.items()
+        }
+        described = {key: map_paths(value, input_digest) for key, value in values.items()}
+        described |= {key: part.identity for key, part in parts.items()}
         try:
             instance = cls(**values | {key: part.instance for key, part in parts.items()})
         except Exception as error:
             raise InputError(f"{cls.__name__} refused its settings: {error}") from error
-        for key, value in values.items():
-            if isinstance(value, Path):
-                setattr(instance, key, (folder / value).resolve())
-                values[key] = plugins.input_digest(folder / value)
-        described = values | {key: part.identity for key, part in parts.items()}
         return instance, parts, json.loads(json.dumps(described, default=plugins.object_digest))
 
 

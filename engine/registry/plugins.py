@@ -1,8 +1,7 @@
-"""Loading users' classes, telling when they change, and getting them to remote workers."""
+"""Loading users' classes, and telling when they change."""
 
 import importlib
 import importlib.metadata
-import inspect
 import sys
 from functools import cache
 from pathlib import Path
@@ -10,9 +9,7 @@ from types import ModuleType
 
 from labelcurve.engine.errors import InputError, unknown
 from labelcurve.engine.files import content_key, file_digest
-
-# Modules that workers may not have, whose code is therefore sent along with their objects.
-travelling_modules: dict[str, ModuleType] = {}
+from labelcurve.engine.registry.modules import code_digest, fresh_imports, is_installed
 
 
 @cache
@@ -25,13 +22,15 @@ def load(target: str, folder: Path) -> object:
     source, _, name = target.rpartition(":" if ":" in target else ".")
     if target.endswith(".py"):
         raise InputError(f"Name the class too, as in {target}:MyClass.")
-    is_file = source.endswith(".py")
-    if is_file and not (folder / source).is_file():
+    path = (folder / source).resolve() if source.endswith(".py") else None
+    if path and not path.is_file():
         raise InputError(f"The plug-in file {folder / source} does not exist.")
     try:
-        module = (
-            _run_file((folder / source).resolve()) if is_file else importlib.import_module(source)
-        )
+        if source.startswith("labelcurve."):
+            module = importlib.import_module(source)
+        else:
+            with fresh_imports(path and path.parent):
+                module = _run_file(path) if path else importlib.import_module(source)
     except Exception as error:
         raise InputError(f"Loading {source} failed: {type(error).__name__}: {error}") from error
     if not hasattr(module, name):
@@ -60,43 +59,15 @@ def _run_file(path: Path) -> ModuleType:
 
 def source_digest(cls: type) -> object:
     """Changes with the class's code and with the user's own modules that it draws on."""
-    home = sys.modules[cls.__module__]
-    if hasattr(cls, "get_params") and _is_installed(home):
+    home = sys.modules.get(cls.__module__)
+    # Its module was edited and forgotten, or it was made by `type(...)`, which names `abc`.
+    if home is None or home.__name__ in sys.stdlib_module_names:
+        return object_digest(cls)
+    if hasattr(cls, "get_params") and is_installed(home):
         return getattr(sys.modules[home.__name__.partition(".")[0]], "__version__", None)
-    found = {home.__name__: home}
-    waiting = [home]
-    while waiting:
-        for value in list(vars(waiting.pop()).values()):
-            is_code = inspect.ismodule(value) or inspect.isclass(value) or inspect.isfunction(value)
-            module = inspect.getmodule(value) if is_code else None
-            if module and module.__name__ not in found and not _is_installed(module):
-                found[module.__name__] = module
-                waiting.append(module)
     # The rest of a script or notebook changes all the time, so only the class itself counts.
-    in_script = object_digest(cls) if found.pop("__main__", None) is home else None
-    files = {
-        name: module
-        for name, module in found.items()
-        if Path(getattr(module, "__file__", None) or "").is_file()
-    }
-    travelling_modules.update(files)
-    return [
-        in_script,
-        *sorted(file_digest(Path(str(module.__file__))) for module in files.values()),
-    ]
-
-
-def _is_installed(module: ModuleType) -> bool:
-    package = module.__name__.partition(".")[0]
-    path = Path(getattr(module, "__file__", None) or "")
-    if (
-        path.suffix != ".py"
-        or not path.is_file()
-        or package in ("labelcurve", *sys.stdlib_module_names)
-    ):
-        return True
-    depth = module.__name__.count(".") + (path.stem == "__init__")
-    return any(path.resolve().parents[depth].glob("*.dist-info"))
+    in_script = object_digest(cls) if home.__name__ == "__main__" else None
+    return [in_script, *code_digest(home)]
 
 
 def object_digest(value: object) -> str:
@@ -107,9 +78,3 @@ def object_digest(value: object) -> str:
         return str(Hasher.hash(value))
     except Exception as error:
         raise InputError(f"{value!r} cannot be sent to workers: {error}") from error
-
-
-def input_digest(path: Path) -> str:
-    if not path.is_file():
-        raise InputError(f"The file {path} does not exist.")
-    return file_digest(path)

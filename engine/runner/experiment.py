@@ -12,7 +12,7 @@ from unittest import mock
 import ray
 from ray import tune
 
-from labelcurve.engine.registry import plugins
+from labelcurve.engine.registry import modules
 from labelcurve.engine.runner.session import Request
 from labelcurve.engine.runner.trial import Assignment, Delivery, SimulationTrial
 
@@ -56,7 +56,7 @@ class Listener(DriverOnly, tune.Callback):
 
 @contextmanager
 def quiet_experiment(listener: Listener, workers: int) -> Iterator[tune.RunConfig]:
-    for module in plugins.travelling_modules.values():
+    for module in modules.travelling():
         ray.cloudpickle.register_pickle_by_value(module)
     environment = TUNE_ENVIRONMENT | {"TUNE_MAX_PENDING_TRIALS_PG": str(workers)}
     with (

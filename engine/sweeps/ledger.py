@@ -62,6 +62,9 @@ class Ledger:
         seeds = self.open_seeds(configuration)
         begun = [seed for seed in seeds if stored.chains[seed]]
         known = {s: picked.rows_of([s])["picks"].to_pylist() for s in (seeds if source else begun)}
+        if source:  # only one of the two may have a point at 0 labels, whose batch is empty
+            start: list[list[int]] = [] if configuration.schedule[0] else [[]]
+            known = {seed: [*start, *filter(None, batches)] for seed, batches in known.items()}
         job = replace(
             configuration.job(),
             seeds=seeds,

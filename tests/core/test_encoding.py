@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
+from encoder_files import TEXTS, assert_matches_peer, embedded, tiny_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import save_file
 from sentence_transformers import SentenceTransformer
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoTokenizer
 
 from labelcurve import InputError
 from labelcurve.engine.devices import default_device
@@ -28,14 +29,6 @@ from labelcurve.engine.encoding.workers import InProcess
 from labelcurve.engine.sweeps.schema import EncoderSpec
 
 DEVICE = default_device().type
-TEXTS = [
-    "Great sound.",
-    "",
-    "It broke after two days, sadly.",
-    "Great sound.",
-    "très bon 👍",
-    "so " * 300,
-]
 
 
 @pytest.fixture(autouse=True)
@@ -46,31 +39,6 @@ def empty_cache(tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def minilm():
     return EncoderSpec(name=DEFAULT_ENCODER, precision="float32").resolve()
-
-
-def embedded(model, texts, **options):
-    fill_cache(model, texts, **options)
-    return VectorCache(model).vectors(text_keys(texts))
-
-
-def tiny_model(folder, minilm, kind="bert", **config):
-    tokenizer = AutoTokenizer.from_pretrained(
-        minilm.folder, model_max_length=32, model_input_names=["input_ids", "attention_mask"]
-    )
-    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-    torch.manual_seed(0)
-    config = AutoConfig.for_model(
-        kind, vocab_size=len(tokenizer), pad_token_id=0, **sizes, **config
-    )
-    AutoModel.from_config(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder
-
-
-def assert_matches_peer(folder):
-    model = EncoderSpec(name=str(folder), precision="float32").resolve()
-    expected = SentenceTransformer(str(folder), device="cpu").encode(TEXTS, batch_size=1)
-    np.testing.assert_allclose(embedded(model, TEXTS).vectors, expected, atol=2e-5)
 
 
 def test_minilm_matches_sentence_transformers_and_counts_truncation(minilm):

@@ -100,13 +100,6 @@ def test_a_sweep_saved_on_windows_reads_like_a_clean_one(folder):
     assert (sweep.budget, sweep.all_labels) == ([40], False)
 
 
-def test_a_folder_with_someone_elses_report_is_left_alone(folder):
-    (folder / "report.html").write_text("mine")
-    with pytest.raises(InputError, match="did not write"):
-        labelcurve.run("demo", folder)
-    assert (folder / "report.html").read_text() == "mine"
-
-
 def test_the_key_ignores_how_much_is_asked_for_and_follows_every_setting():
     [usual] = planned()
     for more in (

@@ -14,6 +14,8 @@ from sweep_files import KEYS, outcome_of, stored_rounds, write_data, write_sweep
 import labelcurve
 from labelcurve.benchmarks.planning import Planner
 from labelcurve.benchmarks.shipped import load_sweep
+from labelcurve.engine import devices
+from labelcurve.engine.encoding.model import DEFAULT_ENCODER, fastest_precision, locate
 from labelcurve.engine.runner.session import Session
 from labelcurve.engine.sweeps.local import local_world, run_locally
 
@@ -189,6 +191,76 @@ def test_cost_stopping_initial_set_and_transfer(tmp_path):
         )
         <= 1
     )
+
+
+def test_picks_transfer_between_learners_with_and_without_a_prior(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from labelcurve.engine.learners.linear import Linear\n"
+        "class Primed(Linear):\n"
+        "    has_prior = True\n"
+    )
+    learners = ["mine.py:Primed", "linear"]
+    transfer = [{"learner": name} for name in learners]
+    sweep = write_sweep(
+        tmp_path, seeds=1, strategies=["random", "margin"], learners=learners, transfer=transfer
+    )
+    assert not labelcurve.run(sweep, tmp_path / "out", workers=1).failures
+    curves, picks = outcome_of(tmp_path / "out")
+
+    def of(rows, column, *arm):
+        return [row[column] for row in rows if (row["learner"], row["strategy"]) == arm]
+
+    for source, target, start in (("Primed", "linear", 10), ("linear", "Primed", 0)):
+        moved = (target, f"margin via {source}")
+        assert of(picks, "row", *moved) == of(picks, "row", source, "margin")
+        assert of(curves, "n_labels", *moved) == list(range(start, 41, 10))
+
+
+def test_workers_run_a_helper_as_it_is_after_an_edit(tmp_path):
+    (tmp_path / "mine.py").write_text(PLUGINS)
+    sweep = write_sweep(tmp_path, seeds=1, strategies=["mine.py:Strided"], all_labels=False)
+    found = []
+    for step in (2, 3):
+        (tmp_path / "sibling.py").write_text(f"STEP = {step}\n")
+        found.append(labelcurve.run(sweep, tmp_path / "out", workers=1).picks["row"].to_pylist())
+    [configuration] = Planner(load_sweep(sweep)).configurations()
+    left = [
+        row for row in configuration.dataset.pool["row"].to_pylist() if row not in found[0][:10]
+    ]
+    assert [rows[10:20] for rows in found] == [left[::2][:10], left[::3][:10]]
+
+
+def test_a_folder_keeps_its_precision_on_other_hardware(tmp_path, monkeypatch):
+    sweep = {"datasets": "demo", "strategies": "random", "budget": 20, "all_labels": False}
+
+    def run_on(fast, seeds):
+        monkeypatch.setattr(devices, "has_fast_bfloat16", lambda device: fast)
+        stored = labelcurve.dry_run(sweep, tmp_path, seeds=seeds).runs["stored"].to_pylist()
+        outcome = labelcurve.run(sweep, tmp_path, seeds=seeds, workers=1)
+        return stored, outcome.summary.environment[f"vectors of {DEFAULT_ENCODER}"].split()[0]
+
+    assert run_on(False, 1) == ([0], "float32")  # whatever the actors' own hardware is good at
+    assert run_on(True, 2) == ([1], "float32")
+    monkeypatch.setattr(Session, "start", lambda self: pytest.fail("Ray was needed"))
+    assert run_on(True, 2) == ([2], "float32")
+
+
+def test_on_a_cluster_the_workers_decide_the_precision(tmp_path, monkeypatch):
+    of_workers = fastest_precision()
+    monkeypatch.setattr(devices, "has_fast_bfloat16", lambda device: of_workers == "float32")
+    sweep = {"datasets": "demo", "strategies": "random", "budget": 20, "seeds": 1}
+    # This process has joined its own Ray already, so the address is not looked up.
+    outcome = labelcurve.run(sweep, tmp_path, address="auto", workers=1)
+    assert outcome.summary.environment[f"vectors of {DEFAULT_ENCODER}"].split()[0] == of_workers
+
+
+def test_finetune_refuses_a_broken_checkpoint_before_any_run(tmp_path):
+    shutil.copytree(locate(DEFAULT_ENCODER)[0], tmp_path / "model")
+    config = json.loads((tmp_path / "model/config.json").read_text())
+    (tmp_path / "model/config.json").write_text(json.dumps(config | {"num_hidden_layers": 7}))
+    sweep = {"datasets": "demo", "learners": "finetune", "strategies": "random"}
+    with pytest.raises(labelcurve.InputError, match="Weights missing: 16"):
+        labelcurve.run(sweep, tmp_path / "out", encoders=str(tmp_path / "model"))
 
 
 def test_encoder_actors_give_the_same_bits_whatever_their_number(tmp_path, monkeypatch):
