@@ -8,34 +8,34 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.report.write import REPORT_FILES
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import atomic_write
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.runner.session import Session
-from labelcurve.engine.storage.manifest import Manifest, describe_environment, save_dataset
+from labelcurve.engine.storage.manifest import (
+    FILE_NAME,
+    Manifest,
+    describe_environment,
+    save_dataset,
+)
+from labelcurve.engine.storage.outputs import require_replaceable
 from labelcurve.engine.storage.store import NewerFormatError, Store
 from labelcurve.engine.sweeps.configuration import Configuration
 from labelcurve.engine.sweeps.ledger import Ledger
 from labelcurve.engine.sweeps.precision import in_precision, settle_precision
 from labelcurve.engine.sweeps.schema import Sweep
 
+RUN_FILES = (FILE_NAME, *REPORT_FILES)
+
 
 @contextmanager
-def claim_folder(folder: Path, progress: Progress) -> Iterator[None]:
+def claim_folder(
+    folder: Path, progress: Progress, outputs: Sequence[str] = RUN_FILES
+) -> Iterator[None]:
     """One command writes to a folder at a time, and never over files that are not ours."""
-    ours = (folder / "store").is_dir()
-    names = (
-        "manifest.json",
-        "summary.json",
-        "report.html",
-        "curves.parquet",
-        "picks.parquet",
-        "curves.png",
-    )
-    if not ours and (theirs := [name for name in names if (folder / name).exists()]):
-        raise InputError(
-            f"{folder} has a {theirs[0]} that labelcurve did not write. Choose another --out."
-        )
+    _earlier_manifest(folder)  # a newer format is the better reason to give
+    require_replaceable(folder, outputs)
     try:
         (folder / "store").mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError, PermissionError) as error:
@@ -109,17 +109,20 @@ def _new_manifest(sweep: Sweep, configurations: Sequence[Configuration], folder:
         datasets={name: save_dataset(folder, dataset) for name, dataset in datasets.items()},
         entries=[configuration.entry for configuration in configurations],
     )
-    try:
-        earlier = Manifest.read(folder)
-    except NewerFormatError:
-        raise
-    except InputError:
-        pass  # a first run has no manifest, and a damaged one is replaced
-    else:
+    if earlier := _earlier_manifest(folder):
         manifest.environment, manifest.encoding_notes = earlier.environment, earlier.encoding_notes
     for encoder in {c.encoder for c in configurations if c.encoder}:
         manifest.environment[f"revision of {encoder.name}"] = encoder.revision
     return manifest
+
+
+def _earlier_manifest(folder: Path) -> Manifest | None:
+    try:
+        return Manifest.read(folder)
+    except NewerFormatError:
+        raise
+    except InputError:
+        return None
 
 
 def _class_name(value: object) -> str:

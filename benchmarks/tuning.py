@@ -19,16 +19,18 @@ from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.data.splits import hide_test_text
 from labelcurve.engine.encoding.model import Precision
 from labelcurve.engine.errors import InputError, RunError
-from labelcurve.engine.files import announce, atomic_write, content_key
+from labelcurve.engine.files import announce, content_key
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.registry.search_space import Place, distribution, filled_in, find_ranges
 from labelcurve.engine.runner.session import Session
+from labelcurve.engine.storage.outputs import write_outputs
 from labelcurve.engine.sweeps.configuration import Configuration
 from labelcurve.engine.sweeps.precision import in_precision, settle_precision
 from labelcurve.engine.sweeps.schema import Sweep
 
 DEFAULT_FOLDS = 3
 TUNED = "tuned "
+TUNED_FILE = "tuned.yaml"
 HEADER = "# Written by labelcurve tune.\n"
 FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
 
@@ -132,9 +134,6 @@ class Tuning:
 
     def run(self, folder: Path, session: Session, progress: Progress, *, portable: bool) -> Tuned:
         """`portable` says that `folder` is a scratch copy, so no path may be relative to it."""
-        target = folder / "tuned.yaml"
-        if target.exists() and not target.read_bytes().startswith(HEADER.encode()):
-            raise InputError(f"{target} was not written by labelcurve. Choose another --out.")
         self.precision = settle_precision(self.samples, folder, session.fastest_precision)
         self.samples = in_precision(self.samples, self.precision)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -157,10 +156,8 @@ class Tuning:
         )
         if not study.get_trials(states=(TrialState.COMPLETE,)):
             raise RunError(f"Every trial failed. The first: {failures[0]}")
-        with atomic_write(target) as scratch:
-            scratch.write_text(
-                HEADER + self._sweep_text(study.best_params, None if portable else folder), "utf-8"
-            )
+        text = HEADER + self._sweep_text(study.best_params, None if portable else folder)
+        write_outputs(folder, {TUNED_FILE: text.encode()})
         rows = [
             {"trial": t.number, "state": t.state.name.lower(), "score": t.value}
             | {
@@ -173,7 +170,7 @@ class Tuning:
             best=study.best_params,
             score=study.best_value,
             trials=pa.Table.from_pylist(rows),
-            sweep_file=str(target),
+            sweep_file=str(folder / TUNED_FILE),
             failures=tuple(dict.fromkeys(failures)),
         )
 

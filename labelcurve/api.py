@@ -87,12 +87,12 @@ def tune(
     """Search the settings that a sweep gives as ranges, and write the best as a sweep file."""
     from labelcurve.benchmarks.running import claim_folder
     from labelcurve.benchmarks.shipped import load_sweep
-    from labelcurve.benchmarks.tuning import Tuning
+    from labelcurve.benchmarks.tuning import TUNED_FILE, Tuning
     from labelcurve.engine.runner.session import Session
 
     progress = progress or Progress()
     tuning, session = Tuning(load_sweep(sweep, overrides)), Session(address, workers, progress)
-    with results_folder(out) as folder, claim_folder(folder, progress), session:
+    with results_folder(out) as folder, claim_folder(folder, progress, [TUNED_FILE]), session:
         tuned = tuning.run(folder, session, progress, portable=is_uri(out))
     return replace(tuned, sweep_file=f"{without_secrets(out)}/{Path(tuned.sweep_file).name}")
 
@@ -102,11 +102,10 @@ def report(
 ) -> Outcome:
     """Write the tables and the report again from the runs that have finished so far."""
     from labelcurve.benchmarks.report import write_report
-    from labelcurve.engine.storage.collection import load_results, write_tables
+    from labelcurve.engine.storage.collection import load_results
 
     with results_folder(folder) as local:
         results = load_results(local)
-        write_tables(results, local)
         target = results.settings.get("target") if target is None else target
         summary = write_report(results, local, target=target, exports=exports)
     return Outcome(

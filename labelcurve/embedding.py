@@ -20,6 +20,7 @@ from labelcurve.engine.runner.session import Session
 # Below this many new texts, starting Ray takes longer than it saves.
 MIN_TEXTS_FOR_RAY = 5_000
 FORMAT_KEY, FORMAT_VERSION = b"labelcurve_embeddings", b"1"
+COLUMNS = ["row", "text", "vector", "truncated"]
 
 
 def numbered(texts: Sequence[str]) -> pa.Table:
@@ -60,10 +61,18 @@ def refuse_to_replace(path: Path) -> None:
     if path.suffix.lower() != ".parquet":
         raise InputError(f"Vectors are written as Parquet, so {path} should end in .parquet.")
     if path.exists():
-        with suppress(pa.ArrowException, OSError):
-            if FORMAT_KEY in (pq.read_schema(path).metadata or {}):
+        with suppress(pa.ArrowException, OSError, IndexError):
+            file = pq.read_metadata(path)
+            ours = (
+                FORMAT_KEY in (file.metadata or {})
+                and file.schema.to_arrow_schema().names == COLUMNS
+            )
+            # pyarrow keeps our mark on a table that the user edits and saves, but compresses it.
+            if ours and file.row_group(0).column(0).compression == "UNCOMPRESSED":
                 return
-        raise InputError(f"{path} exists and is not a file of vectors. Choose another --out.")
+        raise InputError(
+            f"{path} exists and is not a file of vectors as we wrote it. Choose another --out."
+        )
 
 
 def write_embeddings(table: pa.Table, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""The summary as CSV, Markdown and LaTeX. In each, users' names stay plain text."""
+"""Results as Parquet, CSV, Markdown and LaTeX. In each, users' names stay plain text."""
 
 import csv
 import io
@@ -6,10 +6,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from labelcurve.benchmarks.report.sheets import Sheet, decision_sheets, supporting_sheets
 from labelcurve.benchmarks.statistics import Summary
 from labelcurve.engine.data.formulas import guarded
+from labelcurve.engine.storage.store import FORMAT_VERSION
 
 MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.")
 MARKDOWN_LIST_START = re.compile(r"^(\d*)([-+.)])")
@@ -27,6 +29,15 @@ LATEX_SPECIAL = str.maketrans(
         "*": "{*}",
     }
 )
+
+
+def to_parquet(table: pa.Table) -> bytes:
+    file = io.BytesIO()
+    # Without the Arrow schema, dictionary columns read back as plain strings.
+    with pq.ParquetWriter(file, table.schema, compression="zstd", store_schema=False) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({"labelcurve_format": str(FORMAT_VERSION)})
+    return file.getvalue()
 
 
 def to_csv(table: pa.Table) -> str:

@@ -1,8 +1,8 @@
 """The headline charts as an image, drawn by matplotlib."""
 
+import io
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.typing import RcKeyType
 
 from labelcurve.benchmarks.report.chart import LEVEL_COLOUR, Chart, Style
-from labelcurve.engine.files import atomic_write
 
 # Sizes in inches. A fixed layout spares the trial drawing that an automatic one needs.
 PLOT_WIDTH, MIN_PLOT_HEIGHT = 4.6, 3.6
@@ -32,15 +31,16 @@ SETTINGS: dict[RcKeyType, object] = {
 }
 
 
-def save_figure(title: str, charts: Sequence[Chart], paths: Sequence[Path]) -> None:
-    """Each path's suffix gives its format."""
+def figure_files(title: str, charts: Sequence[Chart], names: Sequence[str]) -> dict[str, bytes]:
+    """Each name's suffix gives its format."""
+    files = {name: io.BytesIO() for name in names}
     with mpl.rc_context(SETTINGS), warnings.catch_warnings():
         # A name in a script that the font lacks is drawn as boxes here; the page shows it.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = _draw_figure(title, charts)
-        for path in paths:
-            with atomic_write(path) as scratch:
-                figure.savefig(scratch, format=path.suffix[1:], dpi=130)
+        for name, file in files.items():
+            figure.savefig(file, format=name.rpartition(".")[2], dpi=130)
+    return {name: file.getvalue() for name, file in files.items()}
 
 
 def _draw_figure(title: str, charts: Sequence[Chart]) -> Figure:

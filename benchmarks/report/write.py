@@ -1,4 +1,4 @@
-"""Write a sweep's summary, page, figure and exports into its folder."""
+"""Write a sweep's tables, summary, page, figure and exports into its folder."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -6,20 +6,21 @@ from pathlib import Path
 import pyarrow as pa
 
 from labelcurve.benchmarks.report.chart import assign_styles, charts_of
-from labelcurve.benchmarks.report.exports import to_csv, to_latex, to_markdown
+from labelcurve.benchmarks.report.exports import to_csv, to_latex, to_markdown, to_parquet
 from labelcurve.benchmarks.report.page import render_page
 from labelcurve.benchmarks.statistics import Summary, summarise
 from labelcurve.engine.errors import unknown
-from labelcurve.engine.files import atomic_write
+from labelcurve.engine.storage.outputs import write_outputs
 from labelcurve.engine.storage.results import Results
 
 EXPORTS = ("pdf", "csv", "md", "tex")
+REPORT_FILES = ("curves.parquet", "picks.parquet", "summary.json", "report.html", "curves.png")
 
 
 def write_report(
     results: Results, folder: Path, *, target: float | None = None, exports: Collection[str] = ()
 ) -> Summary:
-    """Write summary.json, report.html and curves.png, and the `exports` named from `EXPORTS`."""
+    """Write `REPORT_FILES`, and the `exports` named from `EXPORTS`."""
     for export in exports:
         if export not in EXPORTS:
             raise unknown("export format", export, EXPORTS)
@@ -35,16 +36,16 @@ def write_report(
         texts["report.md"] = to_markdown(summary, title)
     if "tex" in exports:
         texts["report.tex"] = to_latex(summary, title)
-    for name, text in texts.items():
-        with atomic_write(folder / name) as scratch:
-            scratch.write_text(text, encoding="utf-8", newline="")
+    files = {name: text.encode() for name, text in texts.items()}
+    files["curves.parquet"] = to_parquet(results.curves)
+    files["picks.parquet"] = to_parquet(results.picks)
 
     # Imported here so that only drawing pays for loading matplotlib.
-    from labelcurve.benchmarks.report.figure import save_figure
+    from labelcurve.benchmarks.report.figure import figure_files
 
     charts = charts_of(summary.headline, assign_styles(summary.scopes)) if summary.headline else []
     figures = ["curves.png", "curves.pdf"] if "pdf" in exports else ["curves.png"]
-    save_figure(title, charts, [folder / name for name in figures])
+    write_outputs(folder, files | figure_files(title, charts, figures))
     return summary
 
 

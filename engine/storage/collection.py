@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from labelcurve.engine.files import atomic_write
 from labelcurve.engine.metrics import Marks
 from labelcurve.engine.simulation.rounds import unpack_predictions
 from labelcurve.engine.storage import stopping
 from labelcurve.engine.storage.manifest import DatasetFacts, Manifest, load_dataset
 from labelcurve.engine.storage.results import ALL_LABELS, Results
-from labelcurve.engine.storage.store import FORMAT_VERSION, Entry, Store, StoredRuns
+from labelcurve.engine.storage.store import Entry, Store, StoredRuns
 
 MEASURES = ["seed", "n_labels", "micro_f1", "macro_f1", "round", "select_seconds", "fit_seconds"]
 DETAILS = ["expected_f1", "chosen_by", "device"]
@@ -84,19 +82,6 @@ def load_results(folder: Path) -> Results:
         runs_planned=sum(len(e.seeds) for e in manifest.entries if e.strategy != ALL_LABELS),
         failures=tuple(manifest.failures),
     )
-
-
-def write_tables(results: Results, folder: Path) -> None:
-    for name, table in (("curves", results.curves), ("picks", results.picks)):
-        with (
-            atomic_write(folder / f"{name}.parquet") as scratch,
-            # Without the Arrow schema, dictionary columns read back as plain strings.
-            pq.ParquetWriter(
-                scratch, table.schema, compression="zstd", store_schema=False
-            ) as writer,
-        ):
-            writer.write_table(table)
-            writer.add_key_value_metadata({"labelcurve_format": str(FORMAT_VERSION)})
 
 
 def _keyed(entry: Entry, columns: Mapping[str, Any], *, compact: bool) -> pa.Table:

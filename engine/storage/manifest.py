@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from labelcurve.engine.data.dataset import Dataset
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import atomic_write
+from labelcurve.engine.storage.outputs import write_outputs
 from labelcurve.engine.storage.results import AnswerKey
 from labelcurve.engine.storage.store import FORMAT_VERSION, Entry, require_known_format
 
@@ -45,8 +46,8 @@ class Manifest:
     encoding_notes: dict[str, list[str]] = field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
-        with atomic_write(folder / FILE_NAME) as scratch:
-            scratch.write_text(json.dumps({"format": FORMAT_VERSION, **asdict(self)}), "utf-8")
+        text = json.dumps({"format": FORMAT_VERSION, **asdict(self)})
+        write_outputs(folder, {FILE_NAME: text.encode()})
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -60,7 +61,10 @@ class Manifest:
             stored["entries"] = [Entry(**entry) for entry in stored["entries"]]
             return cls(**stored)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{path} is damaged. Run the sweep again to restore it.") from error
+            raise InputError(
+                f"{path} is damaged, or not labelcurve's. If it is ours, delete it and run the "
+                "sweep again."
+            ) from error
 
 
 def describe_environment() -> dict[str, str]:

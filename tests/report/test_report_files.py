@@ -57,7 +57,7 @@ def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 def test_files_and_their_formats(folder: Path) -> None:
     assert {path.name for path in folder.iterdir()} == {
-        *("summary.json", "report.html", "curves.png"),
+        *("summary.json", "report.html", "curves.png", "curves.parquet", "picks.parquet", "store"),
         *("curves.pdf", "final.csv", "mean_curves.csv", "report.md", "report.tex"),
     }
     assert (folder / "curves.pdf").read_bytes().startswith(b"%PDF")

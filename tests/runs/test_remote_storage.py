@@ -34,7 +34,13 @@ def test_results_on_s3_are_resumed_and_reported_from_there(bucket, tmp_path, mon
 
     monkeypatch.setattr(Session, "start", lambda self: pytest.fail("Ray was needed"))
     assert labelcurve.run(sweep, bucket("runs/a")).curves == first.curves
-    assert labelcurve.report(bucket("runs/a")).curves == first.curves
+    assert labelcurve.report(bucket("runs/a"), exports=["md"]).curves == first.curves
+    assert labelcurve.report(bucket("runs/a"), exports=["md"], target=0.5).curves == first.curves
+
+    with system.open_output_stream(path) as file:
+        file.write(b"mine")
+    with pytest.raises(labelcurve.InputError, match="that labelcurve did not write"):
+        labelcurve.run(sweep, bucket("runs/a"))
 
 
 def test_a_cache_on_s3_serves_another_machine(bucket, tmp_path, monkeypatch):
