@@ -146,10 +146,9 @@ def embed(
         table = numbered(list(source))
     if not len(table):
         raise InputError("There is no text to embed.")
-    model = validate(EncoderSpec, encoder or DEFAULT_ENCODER, "The encoder").resolve()
+    spec = validate(EncoderSpec, encoder or DEFAULT_ENCODER, "The encoder")
+    model = spec.resolve(automatic="float32")  # until `embed_table` has looked in the cache
     with Session(address, workers, progress) as session:
-        if model.automatic:
-            model = replace(model, precision=session.fastest_precision())
         embedded = embed_table(table, model, session, progress or Progress())
     if out is not None:
         write_embeddings(embedded, Path(out))

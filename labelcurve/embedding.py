@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
-from labelcurve.engine.encoding.job import fill_cache
+from labelcurve.engine.encoding.job import choose_precision, fill_cache
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.encoding.workers import Workers, in_process
 from labelcurve.engine.errors import InputError
@@ -42,6 +42,7 @@ def embed_table(
         return encoder_actors(session, model, count)
 
     texts = table["text"].to_pylist()
+    model = choose_precision(model, texts, session.fastest_precision)
     fill_cache(model, texts, start_workers=start_workers, progress=progress)
     embedded = VectorCache(model).vectors(text_keys(texts))
     vectors = pa.FixedSizeListArray.from_arrays(embedded.vectors.ravel(), embedded.vectors.shape[1])

@@ -1,14 +1,16 @@
 """Filling the cache with the texts that it lacks, whoever does the computing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
+from typing import get_args
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from filelock import FileLock
 
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
-from labelcurve.engine.encoding.model import EncoderModel
+from labelcurve.engine.encoding.model import EncoderModel, Precision
 from labelcurve.engine.encoding.shards import plan_shards
 from labelcurve.engine.encoding.workers import StartWorkers, Workers, in_process
 from labelcurve.engine.progress import Progress
@@ -56,6 +58,22 @@ def fill_cache(
                     tokens.add(shard)
                 done += len(shard)
                 progress.embedding(model.name, done, total)
+
+
+def choose_precision(
+    model: EncoderModel, texts: Sequence[str], fastest: Callable[[], Precision]
+) -> EncoderModel:
+    """Asking `fastest` takes seconds, so an earlier answer stands while it has all the texts."""
+    if not model.automatic:
+        return model
+    models = {name: replace(model, precision=name) for name in get_args(Precision)}
+    marks = {name: VectorCache(own).folder.with_name("automatic") for name, own in models.items()}
+    for name, own in models.items():
+        if marks[name].exists() and not VectorCache(own).lacks(text_keys(texts)).any():
+            return own
+    name = fastest()
+    marks[name].mkdir(parents=True, exist_ok=True)
+    return models[name]
 
 
 def _keyed(texts: Sequence[str]) -> pa.Table:

@@ -67,7 +67,8 @@ class EncoderSpec(Settings):
         arguments = ", ".join(f"{key}={value}" for key, value in given.items())
         return f"{self.name}({arguments})" if arguments else self.name
 
-    def resolve(self, folder: Path = Path()) -> EncoderModel:
+    def resolve(self, folder: Path = Path(), automatic: Precision | None = None) -> EncoderModel:
+        """`precision: auto` becomes `automatic`, or else the fastest on this machine."""
         local = folder / Path(self.name).expanduser()
         files, revision = locate(str(local) if local.is_dir() else self.name, self.revision)
         overrides = self.model_dump(include={"pooling", "prompt", "max_length"})
@@ -76,7 +77,9 @@ class EncoderSpec(Settings):
             revision=revision,
             folder=files,
             recipe=read_recipe(self.name, files, **overrides),
-            precision=fastest_precision() if self.precision == "auto" else self.precision,
+            precision=(automatic or fastest_precision())
+            if self.precision == "auto"
+            else self.precision,
             automatic=self.precision == "auto",
         )
 

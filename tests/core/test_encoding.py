@@ -20,7 +20,7 @@ from labelcurve.engine.devices import default_device
 from labelcurve.engine.encoding import attention
 from labelcurve.engine.encoding import encoder as encoder_module
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
-from labelcurve.engine.encoding.job import fill_cache
+from labelcurve.engine.encoding.job import choose_precision, fill_cache
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.encoding.recipe import POOLING_FLAGS
 from labelcurve.engine.encoding.shards import plan_shards
@@ -187,6 +187,14 @@ def test_a_pass_that_runs_out_of_memory_is_halved_until_it_fits(minilm, monkeypa
     np.testing.assert_allclose(
         found["vector"].to_pylist(), expected["vector"].to_pylist(), atol=1e-5
     )
+
+
+def test_auto_asks_the_hardware_only_if_there_is_something_to_embed(minilm):
+    model = replace(minilm, automatic=True)
+    fill_cache(minilm, ["one"])  # asked for by name, which says nothing about `auto`
+    fill_cache(choose_precision(model, ["one"], lambda: "bfloat16"), ["one"])
+    assert choose_precision(model, ["one"], pytest.fail).precision == "bfloat16"
+    assert choose_precision(model, ["one", "two"], lambda: "float32").precision == "float32"
 
 
 def test_a_truncated_shard_is_embedded_again(minilm):
