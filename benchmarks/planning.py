@@ -12,7 +12,6 @@ from labelcurve.engine.data.language import default_encoder
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.data.splits import pool_folds
 from labelcurve.engine.encoding.model import EncoderModel
-from labelcurve.engine.encoding.recipe import read_recipe
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learners import LEARNERS
 from labelcurve.engine.registry.components import Component, Registry
@@ -90,6 +89,9 @@ class Planner:
             changes = self._encoder(target.encoder, source.dataset) if target.encoder else {}
             if target.learner:
                 changes["learner"] = self.components(LEARNERS, [target.learner])[0]
+                # Only a learner with a prior has a point before the first label.
+                start = (0,) if changes["learner"].instance.has_prior else ()
+                changes["schedule"] = (*start, *filter(None, source.schedule))
             moved = replace(source, **changes)
             if moved.key == source.key:
                 continue
@@ -170,7 +172,6 @@ class Planner:
             return {"encoder_name": READY_VECTORS, "encoder": None}
         if spec not in self._encoders:
             self._encoders[spec] = spec.resolve(self.sweep.folder)
-            read_recipe(self._encoders[spec])
         return {"encoder_name": spec.label, "encoder": self._encoders[spec]}
 
 

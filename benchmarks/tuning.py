@@ -17,16 +17,20 @@ from labelcurve.engine.data.dataset import Dataset
 from labelcurve.engine.data.pools import without_test_text
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.data.splits import hide_test_text
+from labelcurve.engine.encoding.model import Precision
 from labelcurve.engine.errors import InputError, RunError
-from labelcurve.engine.files import announce, atomic_write, content_key
+from labelcurve.engine.files import announce, content_key
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.registry.search_space import Place, distribution, filled_in, find_ranges
 from labelcurve.engine.runner.session import Session
+from labelcurve.engine.storage.outputs import write_outputs
 from labelcurve.engine.sweeps.configuration import Configuration
+from labelcurve.engine.sweeps.precision import in_precision, settle_precision
 from labelcurve.engine.sweeps.schema import Sweep
 
 DEFAULT_FOLDS = 3
 TUNED = "tuned "
+TUNED_FILE = "tuned.yaml"
 HEADER = "# Written by labelcurve tune.\n"
 FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
 
@@ -89,6 +93,7 @@ class Tuning:
             name: distribution(name, ranges[place]) for name, place in self.places.items()
         }
         self.planner = ValidationPlanner(sweep)
+        self.precision: Precision | None = None  # known once there is a folder
         # Both ends of each range are planned now, so that a bad one is refused before any work.
         ends = [
             d.choices if hasattr(d, "choices") else (d.low, d.high) for d in self.space.values()
@@ -120,7 +125,7 @@ class Tuning:
         self.planner.sweep = self.sweep.model_copy(
             update=specs | {"all_labels": False, "transfer": []}
         )
-        planned = self.planner.configurations()
+        planned = in_precision(self.planner.configurations(), self.precision)
         return [
             c
             for c in planned
@@ -129,9 +134,8 @@ class Tuning:
 
     def run(self, folder: Path, session: Session, progress: Progress, *, portable: bool) -> Tuned:
         """`portable` says that `folder` is a scratch copy, so no path may be relative to it."""
-        target = folder / "tuned.yaml"
-        if target.exists() and not target.read_bytes().startswith(HEADER.encode()):
-            raise InputError(f"{target} was not written by labelcurve. Choose another --out.")
+        self.precision = settle_precision(self.samples, folder, session.fastest_precision)
+        self.samples = in_precision(self.samples, self.precision)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         # A changed data file, range or setting starts a study of its own.
         name = content_key([[(c.entry.config, c.seeds) for c in self.samples], repr(self.space)])
@@ -152,10 +156,8 @@ class Tuning:
         )
         if not study.get_trials(states=(TrialState.COMPLETE,)):
             raise RunError(f"Every trial failed. The first: {failures[0]}")
-        with atomic_write(target) as scratch:
-            scratch.write_text(
-                HEADER + self._sweep_text(study.best_params, None if portable else folder), "utf-8"
-            )
+        text = HEADER + self._sweep_text(study.best_params, None if portable else folder)
+        write_outputs(folder, {TUNED_FILE: text.encode()})
         rows = [
             {"trial": t.number, "state": t.state.name.lower(), "score": t.value}
             | {
@@ -168,7 +170,7 @@ class Tuning:
             best=study.best_params,
             score=study.best_value,
             trials=pa.Table.from_pylist(rows),
-            sweep_file=str(target),
+            sweep_file=str(folder / TUNED_FILE),
             failures=tuple(dict.fromkeys(failures)),
         )
 

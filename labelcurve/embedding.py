@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
-from labelcurve.engine.encoding.job import fill_cache
+from labelcurve.engine.encoding.job import choose_precision, fill_cache
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.encoding.workers import Workers, in_process
 from labelcurve.engine.errors import InputError
@@ -20,6 +20,7 @@ from labelcurve.engine.runner.session import Session
 # Below this many new texts, starting Ray takes longer than it saves.
 MIN_TEXTS_FOR_RAY = 5_000
 FORMAT_KEY, FORMAT_VERSION = b"labelcurve_embeddings", b"1"
+COLUMNS = ["row", "text", "vector", "truncated"]
 
 
 def numbered(texts: Sequence[str]) -> pa.Table:
@@ -41,6 +42,7 @@ def embed_table(
         return encoder_actors(session, model, count)
 
     texts = table["text"].to_pylist()
+    model = choose_precision(model, texts, session.fastest_precision)
     fill_cache(model, texts, start_workers=start_workers, progress=progress)
     embedded = VectorCache(model).vectors(text_keys(texts))
     vectors = pa.FixedSizeListArray.from_arrays(embedded.vectors.ravel(), embedded.vectors.shape[1])
@@ -60,10 +62,18 @@ def refuse_to_replace(path: Path) -> None:
     if path.suffix.lower() != ".parquet":
         raise InputError(f"Vectors are written as Parquet, so {path} should end in .parquet.")
     if path.exists():
-        with suppress(pa.ArrowException, OSError):
-            if FORMAT_KEY in (pq.read_schema(path).metadata or {}):
+        with suppress(pa.ArrowException, OSError, IndexError):
+            file = pq.read_metadata(path)
+            ours = (
+                FORMAT_KEY in (file.metadata or {})
+                and file.schema.to_arrow_schema().names == COLUMNS
+            )
+            # pyarrow keeps our mark on a table that the user edits and saves, but compresses it.
+            if ours and file.row_group(0).column(0).compression == "UNCOMPRESSED":
                 return
-        raise InputError(f"{path} exists and is not a file of vectors. Choose another --out.")
+        raise InputError(
+            f"{path} exists and is not a file of vectors as we wrote it. Choose another --out."
+        )
 
 
 def write_embeddings(table: pa.Table, path: Path) -> None:

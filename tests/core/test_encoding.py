@@ -8,18 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
+from encoder_files import TEXTS, assert_matches_peer, embedded, tiny_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import save_file
 from sentence_transformers import SentenceTransformer
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoTokenizer
 
 from labelcurve import InputError
 from labelcurve.engine.devices import default_device
 from labelcurve.engine.encoding import attention
 from labelcurve.engine.encoding import encoder as encoder_module
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
-from labelcurve.engine.encoding.job import fill_cache
+from labelcurve.engine.encoding.job import choose_precision, fill_cache
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.encoding.recipe import POOLING_FLAGS
 from labelcurve.engine.encoding.shards import plan_shards
@@ -28,14 +29,6 @@ from labelcurve.engine.encoding.workers import InProcess
 from labelcurve.engine.sweeps.schema import EncoderSpec
 
 DEVICE = default_device().type
-TEXTS = [
-    "Great sound.",
-    "",
-    "It broke after two days, sadly.",
-    "Great sound.",
-    "très bon 👍",
-    "so " * 300,
-]
 
 
 @pytest.fixture(autouse=True)
@@ -46,31 +39,6 @@ def empty_cache(tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def minilm():
     return EncoderSpec(name=DEFAULT_ENCODER, precision="float32").resolve()
-
-
-def embedded(model, texts, **options):
-    fill_cache(model, texts, **options)
-    return VectorCache(model).vectors(text_keys(texts))
-
-
-def tiny_model(folder, minilm, kind="bert", **config):
-    tokenizer = AutoTokenizer.from_pretrained(
-        minilm.folder, model_max_length=32, model_input_names=["input_ids", "attention_mask"]
-    )
-    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-    torch.manual_seed(0)
-    config = AutoConfig.for_model(
-        kind, vocab_size=len(tokenizer), pad_token_id=0, **sizes, **config
-    )
-    AutoModel.from_config(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder
-
-
-def assert_matches_peer(folder):
-    model = EncoderSpec(name=str(folder), precision="float32").resolve()
-    expected = SentenceTransformer(str(folder), device="cpu").encode(TEXTS, batch_size=1)
-    np.testing.assert_allclose(embedded(model, TEXTS).vectors, expected, atol=2e-5)
 
 
 def test_minilm_matches_sentence_transformers_and_counts_truncation(minilm):
@@ -219,6 +187,14 @@ def test_a_pass_that_runs_out_of_memory_is_halved_until_it_fits(minilm, monkeypa
     np.testing.assert_allclose(
         found["vector"].to_pylist(), expected["vector"].to_pylist(), atol=1e-5
     )
+
+
+def test_auto_asks_the_hardware_only_if_there_is_something_to_embed(minilm):
+    model = replace(minilm, automatic=True)
+    fill_cache(minilm, ["one"])  # asked for by name, which says nothing about `auto`
+    fill_cache(choose_precision(model, ["one"], lambda: "bfloat16"), ["one"])
+    assert choose_precision(model, ["one"], pytest.fail).precision == "bfloat16"
+    assert choose_precision(model, ["one", "two"], lambda: "float32").precision == "float32"
 
 
 def test_a_truncated_shard_is_embedded_again(minilm):
