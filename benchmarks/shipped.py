@@ -24,13 +24,22 @@ def describe_sweep(path: Path) -> str:
 def sweep_for_argument(argument: str, data_options: Mapping[str, Any]) -> SweepLike:
     """A data file stands for the default sweep on it."""
     path = Path(argument)
-    if path.exists() and path.suffix.lower() not in (".yaml", ".yml", ""):
+    is_data = path.is_dir() or (path.exists() and path.suffix.lower() not in (".yaml", ".yml", ""))
+    if is_data and argument not in shipped_sweeps():
         return {"datasets": [{"train": argument, **data_options}]}
-    if data_options and _find(path):
-        raise InputError(
-            f"--{next(iter(data_options))} goes with a data file. Set it in the sweep."
-        )
-    return argument
+    return with_data_options(argument, data_options)
+
+
+def with_data_options(given: str | Path, data_options: Mapping[str, Any]) -> SweepLike:
+    """A sweep with these keys set for its data set, if it has only one."""
+    if not data_options:
+        return given
+    sweep = load_sweep(given)
+    if sweep.grids or len(sweep.datasets) > 1:
+        option = next(iter(data_options)).replace("_", "-")
+        raise InputError(f"--{option} goes with one data set. Set it for each in the sweep.")
+    keys = sweep.datasets[0].model_dump(exclude_unset=True) | dict(data_options)
+    return load_sweep(sweep, {"datasets": [keys]})
 
 
 def load_sweep(given: SweepLike, overrides: Mapping[str, Any] | None = None) -> Sweep:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from labelcurve.engine.errors import InputError, unknown
 from labelcurve.engine.files import is_uri
@@ -15,6 +15,7 @@ from labelcurve.engine.remote import results_folder, without_secrets
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from labelcurve.arguments import ReadingOptions
     from labelcurve.benchmarks.dry_run import Plan
     from labelcurve.benchmarks.shipped import SweepLike
     from labelcurve.benchmarks.statistics import Summary
@@ -119,12 +120,10 @@ def embed(
     out: str | Path | None = None,
     *,
     encoder: str | Mapping[str, Any] | None = None,
-    text: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
     address: str | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
+    **reading: Unpack[ReadingOptions],
 ) -> pa.Table:
     """Embed a file's texts, or the texts given. Columns: row, text, vector, truncated."""
     from labelcurve.embedding import (
@@ -142,7 +141,7 @@ def embed(
     if out is not None:
         refuse_to_replace(Path(out))
     if isinstance(source, str | Path):
-        table = read_texts(Path(source), text=text, encoding=encoding, sheet=sheet)
+        table = read_texts(Path(source), **reading)
     else:
         table = numbered(list(source))
     if not len(table):
@@ -155,26 +154,11 @@ def embed(
     return embedded
 
 
-def inspect(
-    file: str | Path,
-    *,
-    text: str | None = None,
-    labels: str | tuple[str, ...] | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    label_separator: str | None = None,
-) -> dict[str, Any]:
+def inspect(file: str | Path, **reading: Unpack[ReadingOptions]) -> dict[str, Any]:
     """How a data file is understood: its columns, task type, classes and doubtful rows."""
     from labelcurve.engine.data.inspection import inspect_file
 
-    return inspect_file(
-        Path(file),
-        text=text,
-        labels=labels,
-        encoding=encoding,
-        sheet=sheet,
-        label_separator=label_separator,
-    )
+    return inspect_file(Path(file), **reading)
 
 
 def listing(kind: str) -> pa.Table:

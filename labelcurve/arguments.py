@@ -1,29 +1,68 @@
 """Arguments and options that several commands take."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypedDict, get_args, get_type_hints
 
 import typer
 
-File = Annotated[Path, typer.Argument(help="CSV, XLSX, JSON, JSONL, Parquet or plain text.")]
+File = Annotated[
+    Path, typer.Argument(help="CSV, XLSX, JSON, JSONL, Parquet, plain text, .gz, .zip or a folder.")
+]
 Address = Annotated[
     str | None, typer.Option(help="Join this Ray cluster; by default Ray stays local.")
 ]
 Workers = Annotated[
     int | None, typer.Option(min=1, help="Workers at a time; by default all that fit.")
 ]
-TextColumn = Annotated[str | None, typer.Option(help="The column that holds the text.")]
-LabelColumns = Annotated[
-    list[str] | None, typer.Option(help="The column that holds the labels; repeat for 0/1 columns.")
-]
-Encoding = Annotated[str | None, typer.Option(help="The file's text encoding, such as cp1252.")]
-Sheet = Annotated[str | None, typer.Option(help="The worksheet to read.")]
 Encoder = Annotated[str | None, typer.Option(help="A Hugging Face model id or folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Group = Annotated[str | None, typer.Option(help="The column that holds the review's id.")]
-LabelSeparator = Annotated[str | None, typer.Option(help="What separates the labels in a cell.")]
+
+OneOrMore = str | Sequence[str]
 
 
-def columns(names: Sequence[str] | None) -> str | tuple[str, ...] | None:
-    return (names[0] if len(names) == 1 else tuple(names)) if names else None
+class ReadingOptions(TypedDict, total=False):
+    """How to read a file. Every command and call that reads one takes all of these."""
+
+    text: Annotated[str, "The column that holds the text, by name or by position from 1."]
+    labels: Annotated[OneOrMore, "The column that holds the labels; repeat for 0/1 columns."]
+    group: Annotated[str, "The column that holds the review's id."]
+    label_separator: Annotated[str, "What separates the labels in a cell."]
+    missing: Annotated[OneOrMore, "A label that means 'not labelled', such as NA; may repeat."]
+    header: Annotated[int, "The row that holds the column names, or 0 if there is none."]
+    delimiter: Annotated[str, "What separates the cells in a row, such as ; or tab."]
+    encoding: Annotated[str, "The file's text encoding, such as cp1252."]
+    sheet: Annotated[str, "The worksheet to read, or the file in a .zip."]
+    format: Annotated[str, "The kind of file, such as table, lines, fasttext or label-first."]
+
+
+def reads_a_file(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the `ReadingOptions`. Those that are used arrive in its `**reading`."""
+    options = [
+        _option(name, *get_args(hint))
+        for name, hint in get_type_hints(ReadingOptions, include_extras=True).items()
+    ]
+
+    @wraps(command)
+    def with_options(**arguments: Any) -> None:
+        for option in options:
+            value = arguments.pop(option.name)
+            if value not in (None, []):
+                is_one = isinstance(value, list) and len(value) == 1
+                arguments[option.name] = value[0] if is_one else value
+        command(**arguments)
+
+    *own, _ = inspect.signature(command).parameters.values()
+    with_options.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
+    with_options.__annotations__ = {one.name: one.annotation for one in (*own, *options)}
+    return with_options
+
+
+def _option(name: str, kind: Any, text: str) -> inspect.Parameter:
+    typed = list[str] if kind == OneOrMore else kind
+    annotation = Annotated[typed | None, typer.Option(help=text)]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )

@@ -11,20 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from labelcurve import api, terminal
-from labelcurve.arguments import (
-    Address,
-    AsJson,
-    Encoder,
-    Encoding,
-    File,
-    Group,
-    LabelColumns,
-    LabelSeparator,
-    Sheet,
-    TextColumn,
-    Workers,
-    columns,
-)
+from labelcurve.arguments import Address, AsJson, Encoder, File, Workers, reads_a_file
 from labelcurve.display import showing_progress
 from labelcurve.engine.errors import InputError, RunError
 from labelcurve.labelling import commands as labelling
@@ -42,6 +29,7 @@ app = typer.Typer(
 
 
 @app.command()
+@reads_a_file
 def run(
     sweep: Annotated[
         str, typer.Argument(help="A YAML file, a shipped sweep's name or a data file.")
@@ -57,29 +45,16 @@ def run(
     seeds: Annotated[int | None, typer.Option(help="The number of random seeds.")] = None,
     budget: Annotated[int | None, typer.Option(help="The number of labels to go up to.")] = None,
     encoder: Encoder = None,
-    text: TextColumn = None,
-    labels: LabelColumns = None,
     test: Annotated[
         Path | None, typer.Option(help="A test file; by default the data is split.")
     ] = None,
-    group: Group = None,
-    label_separator: LabelSeparator = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
+    **reading: Any,
 ) -> None:
     """Simulate a sweep. Only what the results folder lacks is computed."""
     from labelcurve.benchmarks.shipped import sweep_for_argument
 
-    reading = _given(
-        text=text,
-        labels=columns(labels),
-        test=test,
-        group=group,
-        label_separator=label_separator,
-        encoding=encoding,
-        sheet=sheet,
-    )
-    given, out = sweep_for_argument(sweep, reading), out or f"runs/{Path(sweep).stem}"
+    given = sweep_for_argument(sweep, reading | _given(test=test))
+    out = out or f"runs/{Path(sweep).stem}"
     options = _given(workers=workers, seeds=seeds, budget=budget, encoders=encoder)
     if dry_run:
         terminal.print_plan(api.dry_run(given, out, **options))
@@ -91,17 +66,22 @@ def run(
 
 
 @app.command()
+@reads_a_file
 def tune(
     sweep: Annotated[Path, typer.Argument(help="A sweep file with ranges for some settings.")],
     out: Annotated[str, typer.Option(help="The folder for the study and the tuned sweep.")],
     trials: Annotated[int | None, typer.Option(help="The number of candidates in all.")] = None,
     address: Address = None,
     workers: Workers = None,
+    **reading: Any,
 ) -> None:
     """Search for the best settings on validation data. The same command resumes the study."""
+    from labelcurve.benchmarks.shipped import with_data_options
+
+    given = with_data_options(sweep, reading)
     with showing_progress() as progress:
         tuned = api.tune(
-            sweep, out, address=address, workers=workers, progress=progress, **_given(trials=trials)
+            given, out, address=address, workers=workers, progress=progress, **_given(trials=trials)
         )
     terminal.print_tuned(tuned)
     raise typer.Exit(SOME_RUNS_FAILED if tuned.failures else 0)
@@ -120,15 +100,14 @@ def report(
 
 
 @app.command()
+@reads_a_file
 def embed(
     file: File,
     out: Annotated[Path, typer.Option(help="The Parquet file to write.")],
     encoder: Encoder = None,
-    text: TextColumn = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
     address: Address = None,
     workers: Workers = None,
+    **reading: Any,
 ) -> None:
     """Turn a file's texts into vectors. Texts that were embedded before come from the cache."""
     with showing_progress() as progress:
@@ -136,36 +115,20 @@ def embed(
             file,
             out,
             encoder=encoder,
-            text=text,
-            encoding=encoding,
-            sheet=sheet,
             address=address,
             workers=workers,
             progress=progress,
+            **reading,
         )
     truncated = table["truncated"].to_numpy().sum()
     terminal.say(f"Wrote {len(table):,} vectors to {out}. Truncated texts: {truncated:,}.")
 
 
 @app.command()
-def inspect(
-    file: File,
-    text: TextColumn = None,
-    labels: LabelColumns = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    label_separator: LabelSeparator = None,
-    as_json: AsJson = False,
-) -> None:
+@reads_a_file
+def inspect(file: File, as_json: AsJson = False, **reading: Any) -> None:
     """Show how a data file is understood."""
-    facts = api.inspect(
-        file,
-        text=text,
-        labels=columns(labels),
-        encoding=encoding,
-        sheet=sheet,
-        label_separator=label_separator,
-    )
+    facts = api.inspect(file, **reading)
     if as_json:
         print(json.dumps(facts, indent=2))
     else:
@@ -173,21 +136,18 @@ def inspect(
 
 
 @app.command()
+@reads_a_file
 def advise_seeds(
     dataset: Annotated[str, typer.Argument(help="A catalogue name or a file with labelled rows.")],
     seed_words: Annotated[Path | None, typer.Option(help="The seed words to check.")] = None,
     subject: Annotated[str | None, typer.Option(help="What is reviewed.")] = None,
     count: Annotated[int, typer.Option(min=0, help="New words for each aspect.")] = 10,
-    text: TextColumn = None,
-    labels: LabelColumns = None,
-    encoding: Encoding = None,
+    **reading: Any,
 ) -> None:
     """Propose new seed words, and flag those that point to another aspect."""
     from labelcurve import seed_advice
 
-    given = _given(
-        seed_words=seed_words, subject=subject, text=text, labels=columns(labels), encoding=encoding
-    )
+    given = _given(seed_words=seed_words, subject=subject) | reading
     terminal.print_seed_advice(
         seed_advice.advise_seeds({"name": dataset, **given}, count=count).to_pylist()
     )

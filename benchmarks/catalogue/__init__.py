@@ -15,7 +15,10 @@ def load(spec: DatasetSpec, base: Path) -> list[Dataset]:
     """The data sets that `spec` stands for, with its paths relative to `base`."""
     from labelcurve.engine.data.assembly import build_dataset  # listing needs no reader
 
-    return [build_dataset(resolved, base) for resolved in _resolve(spec, base)]
+    if own := _own_data(spec, base):
+        return [build_dataset(own, base)]
+    as_published = spec.test is None
+    return [build_dataset(one, base, as_published=as_published) for one in _from_catalogue(spec)]
 
 
 def entries() -> list[dict[str, object]]:
@@ -33,18 +36,27 @@ def is_available(name: str) -> bool:
     return all(_has_files(entry) for entry in _members(name.removesuffix(":sentiment")))
 
 
-def _resolve(spec: DatasetSpec, base: Path) -> list[DatasetSpec]:
+def _own_data(spec: DatasetSpec, base: Path) -> DatasetSpec | None:
+    from labelcurve.engine.data.formats.folder import text_files
+
     if spec.train or spec.hub:
-        return [spec]
+        return spec
+    name, given = _name_and_keys(spec)
+    path = resolve_path(base, name)
+    if name.casefold() in ENTRIES | COLLECTIONS or not (path.suffix or path.exists()):
+        return None
+    key = "hub" if path.is_dir() and not text_files(path) else "train"
+    return DatasetSpec.model_validate({**given, key: name})
+
+
+def _name_and_keys(spec: DatasetSpec) -> tuple[str, dict[str, object]]:
     given = spec.model_dump(exclude_defaults=True, exclude={"name"})
     name = spec.name.removesuffix(":sentiment")
-    if name != spec.name:
-        given["task"] = "sentiment"
-    known = name.casefold() in ENTRIES or name.casefold() in COLLECTIONS
-    path = resolve_path(base, name)
-    if not known and (path.suffix or path.exists()):
-        key = "hub" if path.is_dir() else "train"
-        return [DatasetSpec.model_validate({**given, key: name})]
+    return name, given if name == spec.name else given | {"task": "sentiment"}
+
+
+def _from_catalogue(spec: DatasetSpec) -> list[DatasetSpec]:
+    name, given = _name_and_keys(spec)
     members = [entry for entry in _members(name) if _has_files(entry) or not spec.optional]
     if isinstance(pool := spec.unlabelled, PoolSpec) and pool.source:
         return [_with_files(one, given | {"unlabelled": choose_pool(one, pool)}) for one in members]

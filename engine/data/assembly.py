@@ -11,25 +11,29 @@ import pyarrow as pa
 from labelcurve.engine.data.dataset import SCHEMA, Dataset
 from labelcurve.engine.data.labels import Labelling, interpret_labels
 from labelcurve.engine.data.long_forms import PoolSpec
-from labelcurve.engine.data.records import Records, fold
+from labelcurve.engine.data.records import Records, wording
 from labelcurve.engine.data.repeats import find_repeats
 from labelcurve.engine.data.sources import read_parts
 from labelcurve.engine.data.spec import DatasetSpec, Part
-from labelcurve.engine.data.splits import assign_sides, hide_test_text, hold_out
+from labelcurve.engine.data.splits import assign_sides, hide_test_text, hold_out, without_test_rows
 from labelcurve.engine.data.vectors import Vectors, read_vectors
 from labelcurve.engine.errors import InputError
 
 MAX_EXAMPLES = 5
 
 
-def build_dataset(spec: DatasetSpec, base: Path) -> Dataset:
-    """Read the files or Hugging Face splits that `spec` names, with paths relative to `base`."""
+def build_dataset(spec: DatasetSpec, base: Path, *, as_published: bool = False) -> Dataset:
+    """Read the files or Hugging Face splits that `spec` names, with paths relative to `base`.
+
+    Only a benchmark, read `as_published`, keeps pool rows that are also in its test set.
+    """
     parts = read_parts(spec, base)
     labelling = interpret_labels([r for part, r in parts.items() if part != "unlabelled"], spec)
     dataset = _gather(spec, parts, labelling, base)
     if "test" in parts:
         # Separate files may each number their reviews from 1, so equal ids prove nothing.
         dataset = hide_test_text(dataset, by_group=False)
+        dataset = dataset if as_published else without_test_rows(dataset)
     else:
         sides = assign_sides(dataset.pool, [1 - spec.test_share, spec.test_share])
         dataset = hold_out(dataset, sides == 1)
@@ -41,7 +45,7 @@ def build_dataset(spec: DatasetSpec, base: Path) -> Dataset:
         from labelcurve.engine.data.pools import with_pool  # most data sets need none of it
 
         dataset = with_pool(dataset, spec.unlabelled, base)
-    return replace(dataset, notes=(*dataset.notes, *_comparison_notes(dataset)))
+    return replace(dataset, notes=(*dataset.notes, *_comparison_notes(dataset, as_published)))
 
 
 def _gather(
@@ -127,11 +131,12 @@ def _reading_notes(
         yield from note([rows[0] for rows in conflicts], "texts whose copies differ in labels")
 
 
-def _comparison_notes(dataset: Dataset) -> Iterator[str]:
+def _comparison_notes(dataset: Dataset, as_published: bool) -> Iterator[str]:
     pool, test = dataset.pool, dataset.test
-    pool_texts = {fold(text) for text in pool["text"].to_pylist()}
-    if overlap := sum(fold(text) in pool_texts for text in test["text"].to_pylist()):
-        yield f"Test rows whose text is also in the pool: {overlap:,} of {len(test):,}."
+    if as_published:
+        pool_texts = set(map(wording, pool["text"].to_pylist()))
+        if overlap := sum(wording(text) in pool_texts for text in test["text"].to_pylist()):
+            yield f"Test rows whose text is also in the pool: {overlap:,} of {len(test):,}."
     reviews = [set(part["group"].drop_null().to_pylist()) for part in (pool, test)]
     if shared := reviews[0] & reviews[1]:
         yield f"Review ids in both the pool and the test set: {len(shared):,}."

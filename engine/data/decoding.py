@@ -1,6 +1,5 @@
 """Opening a user's file, and turning its bytes into text."""
 
-import codecs
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,83 +9,82 @@ from pathlib import Path
 from labelcurve.engine.data.limits import MAX_FILE_BYTES, check_limit
 from labelcurve.engine.errors import InputError, unknown
 
-# What spreadsheets and editors write.
-LEGACY_ENCODINGS = ["cp1252", "mac_roman"]
-# The others are there so that a file in another script is not forced into those two.
-GUESSED = [*LEGACY_ENCODINGS, "cp1251", "cp1253", "cp932", "gb18030", "cp949"]
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", *LEGACY_ENCODINGS]
 ASK_FOR_ENCODING = "Save it as UTF-8, or name its encoding (--encoding, or `encoding` in a sweep)."
 SAMPLE_BYTES = 200_000
 
 
 class UnclearEncoding(InputError):
-    """Neither of the usual encodings is evidently right."""
+    def __init__(self, message: str, likely: str | None = None) -> None:
+        super().__init__(message)
+        self.likely = likely
+
+
+@contextmanager
+def parsing(origin: object, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    """Report a parser's `errors` as bad input."""
+    expected: tuple[type[Exception], ...] = (OSError, *errors)
+    try:
+        yield
+    except expected as error:
+        raise InputError(f"{origin}: cannot be read as {kind}: {error}") from error
 
 
 @contextmanager
 def reading(
     path: Path, kind: str, *errors: type[Exception], max_bytes: int | None = MAX_FILE_BYTES
 ) -> Iterator[None]:
-    """Check that `path` is a file of tolerable size; report a parser's `errors` as bad input."""
-    expected: tuple[type[Exception], ...] = (OSError, *errors)
-    try:
+    """As `parsing`, after checking that `path` is a file of tolerable size."""
+    with parsing(path, kind, *errors):
         if not path.is_file():
             raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file'}.")
         if max_bytes:
             check_limit(path, path.stat().st_size, max_bytes, "bytes")
         yield
-    except expected as error:
-        raise InputError(f"{path}: cannot be read as {kind}: {error}") from error
-
-
-def decode_file(path: Path, encoding: str | None = None) -> tuple[str, str]:
-    """The file's text, with "\\n" for every line end, and the encoding that was used."""
-    with reading(path, "text"):
-        data = path.read_bytes()
-    encoding = encoding or _detect(path, data)
-    try:
-        text = data.decode(encoding)
-    except LookupError as error:
-        raise unknown("encoding", encoding, [*ENCODINGS, *aliases.values()]) from error
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(f"{path}, line {line}: not {encoding}. {ASK_FOR_ENCODING}") from error
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{path}, line {line}: binary data, not text. {ASK_FOR_ENCODING}")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), encoding
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
-    return decode_file(Path(path), encoding)[0]
+    with reading(Path(path), "text"):
+        return decode(path, Path(path).read_bytes(), encoding)[0]
 
 
-def _detect(path: Path, data: bytes) -> str:
-    unicode = json.detect_encoding(data)  # by byte-order mark, and else UTF-8
+def decode(origin: object, data: bytes, encoding: str | None) -> tuple[str, str]:
+    """The text, with "\\n" for every line end, and the encoding that was used."""
+    encoding = encoding or _detect(origin, data)
+    try:
+        text = data.decode(encoding)
+    except LookupError as error:
+        raise unknown("encoding", encoding, aliases.values()) from error
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(f"{origin}, line {line}: not {encoding}. {ASK_FOR_ENCODING}") from error
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{origin}, line {line}: binary data, not text. {ASK_FOR_ENCODING}")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), encoding
+
+
+def _detect(origin: object, data: bytes) -> str:
+    unicode = json.detect_encoding(data).removesuffix("-sig")  # by byte-order mark, or else UTF-8
     with suppress(UnicodeError):
         data.decode(unicode)
-        return unicode.removesuffix("-sig")
-    if unicode != "utf-8":
         return unicode
-    import chardet  # slow to import, and most files are UTF-8
+    text = data.decode(unicode, "replace")
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    if unicode != "utf-8" or text.count("\ufffd") < beyond_ascii / 2:
+        return unicode  # with a few damaged bytes, whose line `decode` names
+    from chardet import EncodingEra, detect_all  # slow to import, and most files are UTF-8
 
     # Only lines with other bytes than ASCII say anything, and the rest would dilute them.
     sample = b"\n".join(line for line in data.splitlines() if not line.isascii())[:SAMPLE_BYTES]
-    best, *others = chardet.detect_all(sample, ignore_threshold=True, include_encodings=GUESSED)
-    name = codecs.lookup(best["encoding"] or "ascii").name.replace("-", "_")
-    is_clear = all(other["confidence"] < best["confidence"] for other in others)
-    readable = sample.decode(errors="replace")
-    mostly_utf8 = 2 * readable.count("\ufffd") < len(readable) - len(
-        readable.encode("ascii", "ignore")
-    )
-    if name in LEGACY_ENCODINGS and is_clear and not mostly_utf8:
-        return name
+    in_use = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_MAC
+    found = detect_all(sample, encoding_era=in_use, prefer_superset=True, ignore_threshold=True)
+    top = found[0]["confidence"]
+    best = [guess["encoding"] or unicode for guess in found if guess["confidence"] >= top]
+    if len({sample.decode(name, "replace") for name in best}) == 1:
+        return best[0].lower()
     first = next(index for index, byte in enumerate(sample) if byte > 127)
-    windows, mac = (
-        sample[max(first - 15, 0) : first + 20].decode(name, "replace") for name in LEGACY_ENCODINGS
-    )
+    excerpt = sample[max(first - 15, 0) : first + 20]
+    shown = (f"with --encoding {n.lower()} it says {excerpt.decode(n, 'replace')!r}" for n in best)
     raise UnclearEncoding(
-        f"{path}: its encoding is unclear. With --encoding cp1252 (Windows) it says {windows!r}, "
-        f"and with --encoding mac_roman {mac!r}. If both are wrong, name another, or save it as "
-        "UTF-8. In a sweep the key is `encoding`."
+        f"{origin}: its encoding is unclear: {'; '.join(shown)}. {ASK_FOR_ENCODING}", best[0]
     )

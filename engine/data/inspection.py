@@ -1,12 +1,12 @@
 """How a file is understood, for `labelcurve inspect`."""
 
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from labelcurve.engine.data.labels import interpret_labels
 from labelcurve.engine.data.repeats import find_repeats
+from labelcurve.engine.data.settings_file import validate
 from labelcurve.engine.data.sources import read_records
 from labelcurve.engine.data.spec import DatasetSpec
 
@@ -14,24 +14,9 @@ MAX_CONFLICTS_SHOWN = 10
 NO_LABELS = "No labels were found. If there are some, name their column with --labels."
 
 
-def inspect_file(
-    path: Path,
-    *,
-    text: str | None = None,
-    labels: str | Sequence[str] | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    label_separator: str | None = None,
-) -> dict[str, Any]:
+def inspect_file(path: Path, **reading: Any) -> dict[str, Any]:
     """Facts that JSON can hold. `rows` is the sum of `labelled`, `unlabelled` and `empty`."""
-    spec = DatasetSpec(
-        name=str(path),
-        text=text,
-        labels=labels if isinstance(labels, str | None) else tuple(labels),
-        encoding=encoding,
-        sheet=sheet,
-        label_separator=label_separator,
-    )
+    spec = validate(DatasetSpec, {"name": path, **reading}, "The options")
     records = read_records(Path(path), spec, "optional")
     labelling = interpret_labels([records], spec)
     found = [labelling.indices[cell] for cell in records.labels]
@@ -43,7 +28,7 @@ def inspect_file(
         "file": str(path),
         **dict.fromkeys(["format", "encoding", "delimiter", "sheet", "header_row", "text_column"]),
         "columns": [],
-        "label_columns": [],
+        "label_columns": list(records.label_columns),
         **records.details,
         "rows": len(records),
         "labelled": len(labelled),
@@ -58,5 +43,9 @@ def inspect_file(
             [records.numbers[row] for row in rows]
             for rows in repeats.conflicts[:MAX_CONFLICTS_SHOWN]
         ],
-        "notes": [*records.guesses, *labelling.notes, *([] if labelled or labels else [NO_LABELS])],
+        "notes": [
+            *records.guesses,
+            *labelling.notes,
+            *([] if labelled or spec.labels else [NO_LABELS]),
+        ],
     }

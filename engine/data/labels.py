@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from labelcurve.engine.data.limits import MAX_CLASS_CHARACTERS, MAX_CLASSES, check_limit
+from labelcurve.engine.data.missing_labels import ask_about_markers
 from labelcurve.engine.data.records import LabelCell, Records, fold, tidy
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.errors import InputError, unknown
@@ -15,6 +16,11 @@ NO_ASPECT = "(none)"
 SEPARATORS = re.compile(r"[;|,\n]")
 JOINERS = re.compile(r"[/+&]")  # usually part of a name, as in "Look & feel"
 LIST_ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,;|]+))""")
+LOST_NAME = re.compile(r"[?\s;,|]+")
+SAVED_AS_MARKS = (
+    "A spreadsheet writes ? for each character that its CSV cannot hold. Save the original as "
+    "XLSX or as CSV UTF-8."
+)
 HOW_TO_DECIDE = (
     "Set `label_separator` (--label-separator) to what separates labels, or list the classes in "
     "`aspects`."
@@ -38,6 +44,11 @@ def interpret_labels(sources: Sequence[Records], spec: DatasetSpec) -> Labelling
     """Read the sources' labels together, so that all of them share one list of classes."""
     cells = Counter(cell for source in sources for cell in source.labels if cell is not None)
 
+    if spec.missing is None:
+        ask_about_markers(sources, named_classes(spec))
+    if len(cells) > 1 and all(isinstance(c, str) and LOST_NAME.fullmatch(c) for c in cells):
+        raise InputError(f"{sources[0].origin}: every label is a question mark. {SAVED_AS_MARKS}")
+
     def locate(cell: Cell) -> str:
         return next(s.where(s.labels.index(cell)) for s in sources if cell in s.labels)
 
@@ -50,8 +61,7 @@ def interpret_labels(sources: Sequence[Records], spec: DatasetSpec) -> Labelling
 
     listed = list(spec.aspects or ())
     declared = current(name for source in sources for name in source.classes)
-    whole = {label_key(name) for name in (*listed, *declared, spec.general or "")}
-    typed = _split_cells(cells, spec, whole | renamed.keys() | ignored, locate)
+    typed = _split_cells(cells, spec, named_classes(spec) | set(map(label_key, declared)), locate)
     names = {cell: current(labels) for cell, labels in typed.items() if labels is not None}
     spellings: Counter[str] = Counter()
     for cell, labels in names.items():
@@ -114,6 +124,12 @@ def label_key(name: str) -> str:
     return fold(name).rstrip(". ") or fold(name)
 
 
+def named_classes(spec: DatasetSpec) -> set[str]:
+    """The keys of the labels that a spec mentions. Each is one class, however it looks."""
+    names = (*(spec.aspects or ()), spec.general or "", *spec.rename, *spec.ignore)
+    return set(map(label_key, names))
+
+
 def _distinct(names: Iterable[str]) -> list[str]:
     """Each class once, in its first spelling."""
     first: dict[str, str] = {}
@@ -136,6 +152,8 @@ def _split_cells(
             continue
         never_apart = len(labels) > 1 and all(company[label_key(label)] == 1 for label in labels)
         if never_apart and "," in cell and not _is_list(cell) and not spec.multilabel:
+            raise InputError(f"{locate(cell)}: is {cell!r} one class or several? {HOW_TO_DECIDE}")
+        if all(cell.partition("#")) and any(label_key(p) in company for p in cell.split("#")):
             raise InputError(f"{locate(cell)}: is {cell!r} one class or several? {HOW_TO_DECIDE}")
         for label in labels:
             pieces = JOINERS.split(label)

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.data.segments import Split
 
 STRICT = ConfigDict(
@@ -20,7 +21,7 @@ class SeedsFromLabels(BaseModel):
     count: int = Field(default=30, gt=0, strict=True)
 
 
-class PoolSpec(BaseModel):
+class PoolSpec(Reading):
     """Extra text: a file, or what the catalogue has for the data set."""
 
     model_config = STRICT
@@ -28,8 +29,6 @@ class PoolSpec(BaseModel):
     file: str | None = Field(default=None, min_length=1)
     source: Literal["catalogue", "published", "stand-in"] | None = Field(default=None, alias="from")
     name: str | None = None  # as shown with the results; by default the file's
-    text: str | None = None
-    encoding: str | None = None
     split: Split | None = None  # by default sentences, or what suits a pool of the catalogue
     max_words: int | None = Field(default=None, gt=0, strict=True)
     limit: int | None = Field(default=None, gt=0, strict=True)

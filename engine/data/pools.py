@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from labelcurve.engine.data.dataset import SCHEMA, Dataset
 from labelcurve.engine.data.limits import MAX_ROWS, check_limit
 from labelcurve.engine.data.long_forms import NO_EXTRA_TEXT, POOL_NOTE, PoolSpec
-from labelcurve.engine.data.records import Records, fold
+from labelcurve.engine.data.records import Records, wording
 from labelcurve.engine.data.segments import cut
 from labelcurve.engine.data.sources import read_records
 from labelcurve.engine.data.spec import DatasetSpec, resolve_path
@@ -29,12 +29,12 @@ class HeldOutText:
 
     def __init__(self, dataset: Dataset) -> None:
         texts = dataset.test["text"].to_pylist()
-        self._whole = set(map(_letters, texts))
+        self._whole = set(map(wording, texts))
         self._openings = {tuple(words_in(text)[:QUOTE_WORDS]) for text in texts}
         self.reviews = set(dataset.test["group"].drop_null().to_pylist())
 
     def equals(self, text: str) -> bool:
-        return _letters(text) in self._whole
+        return wording(text) in self._whole
 
     def is_quoted_in(self, text: str) -> bool:
         words = words_in(text)
@@ -48,7 +48,7 @@ def with_pool(dataset: Dataset, spec: PoolSpec, base: Path) -> Dataset:
         note = f"{POOL_NOTE}{NO_EXTRA_TEXT}; the catalogue has none on disk or to download."
         return replace(dataset, notes=(*dataset.notes, note))
     path = resolve_path(base, spec.file)
-    how = DatasetSpec(name=dataset.name, text=spec.text, encoding=spec.encoding)
+    how = DatasetSpec(name=dataset.name, **spec.reading_options())
     segments = _segments(read_records(path, how, "ignored"), spec, HeldOutText(dataset))
     rows = list(islice(segments, spec.limit or MAX_ROWS + 1))
     check_limit(path, len(rows), MAX_ROWS, "segments")
@@ -112,7 +112,3 @@ def _as_background(table: pa.Table, domain: str | None) -> pa.Table:
 def _with_background(dataset: Dataset, more: Sequence[pa.Table]) -> Dataset:
     tables = [table for table in (dataset.background, *more) if table]
     return replace(dataset, background=pa.concat_tables(tables) if tables else None)
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold())) or fold(text)

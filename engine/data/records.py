@@ -1,5 +1,6 @@
 """What every reader returns: the records of one source, before any is dropped."""
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,9 @@ from labelcurve.engine.data.limits import MAX_ROWS, MAX_TEXT_CHARACTERS, check_l
 
 LabelCell = str | tuple[str, ...] | None
 """As typed (perhaps several labels), as a list (empty: looked at, no aspect), or unlabelled."""
+
+NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 @dataclass(kw_only=True)
@@ -19,8 +23,9 @@ class Records:
     numbers: list[int] = field(default_factory=list)  # where the user finds each record
     classes: Sequence[str] = ()  # where the format lists them
     multilabel: bool | None = None  # where the format decides it
+    label_columns: Sequence[str] = ()
     details: Mapping[str, object] = field(default_factory=dict)  # how it was understood
-    guesses: Sequence[str] = ()  # the part of that which the user should check
+    guesses: Sequence[str] = ()  # the part of that to check. It is stored, so it quotes no text.
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -49,3 +54,10 @@ def fold(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text.replace("\u200b", "").replace("\ufeff", ""))
     return " ".join(text.casefold().split())
+
+
+def wording(text: str) -> str:
+    """Equal for texts that differ only in letter case, spacing and punctuation."""
+    if text.isascii():  # much faster
+        return text.encode().translate(None, ASCII_MARKS).decode().lower() or fold(text)
+    return NOT_ALPHANUMERIC.sub("", fold(text)) or fold(text)

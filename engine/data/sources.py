@@ -3,20 +3,27 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from labelcurve.engine.data import benchmark_formats
+from labelcurve.engine.data.formats.files import File, open_file
+from labelcurve.engine.data.formats.folder import read_folder
+from labelcurve.engine.data.formats.hub import read_splits
+from labelcurve.engine.data.formats.label_first import read_label_first
+from labelcurve.engine.data.formats.oats import read_oats
+from labelcurve.engine.data.formats.oposum import read_oposum, read_oposum_text
+from labelcurve.engine.data.formats.semeval import read_semeval
+from labelcurve.engine.data.formats.tables import grid_from_file
 from labelcurve.engine.data.grid import Grid
-from labelcurve.engine.data.hub import read_splits
+from labelcurve.engine.data.missing_labels import without_missing
+from labelcurve.engine.data.reading import Format
 from labelcurve.engine.data.records import Records
-from labelcurve.engine.data.spec import DatasetSpec, Format, Part, resolve_path
+from labelcurve.engine.data.spec import DatasetSpec, Part, resolve_path
 from labelcurve.engine.data.table_records import LabelUse, table_records
-from labelcurve.engine.data.tables import read_grid
 
-READERS: dict[Format, Callable[[Path, DatasetSpec], Records]] = {
-    "label-first": benchmark_formats.read_label_first,
-    "oats": benchmark_formats.read_oats,
-    "oposum": benchmark_formats.read_oposum,
-    "oposum-text": benchmark_formats.read_oposum_text,
-    "semeval": benchmark_formats.read_semeval,
+READERS: dict[Format, Callable[[File, DatasetSpec], Records]] = {
+    "label-first": read_label_first,
+    "oats": read_oats,
+    "oposum": read_oposum,
+    "oposum-text": read_oposum_text,
+    "semeval": read_semeval,
 }
 FORMAT_BY_ENDING: dict[str, Format] = {
     ".asp": "oposum",
@@ -37,8 +44,12 @@ def read_parts(spec: DatasetSpec, base: Path) -> dict[Part, Records]:
             for part, records in parts.items()
             if part in ("train", *spec.sources) or any(c is not None for c in records.labels)
         }
+    # `format` describes the labelled files. Extra text usually comes from somewhere else.
+    extra = spec.model_copy(update={"format": None})
     return {
-        part: read_records(resolve_path(base, name), spec, _label_use(part))
+        part: read_records(
+            resolve_path(base, name), extra if part == "unlabelled" else spec, _label_use(part)
+        )
         for part, name in spec.sources.items()
     }
 
@@ -48,18 +59,22 @@ def read_records(path: Path, spec: DatasetSpec, use: LabelUse) -> Records:
 
 
 def read_source(path: Path, spec: DatasetSpec, use: LabelUse) -> tuple[Records, Grid | None]:
-    """The records and, if the file is a table, all its columns."""
-    by_ending = (kind for end, kind in FORMAT_BY_ENDING.items() if path.name.lower().endswith(end))
-    # `format` describes the labelled files. Extra text usually comes from somewhere else.
-    kind = (spec.format if use != "ignored" else None) or next(by_ending, "table")
+    """The records and, if the source is a table, all its columns."""
+    found = read_folder(path, spec.encoding) if path.is_dir() else _read_file(path, spec, use)
+    return (table_records(found, spec, use), found) if isinstance(found, Grid) else (found, None)
+
+
+def _read_file(path: Path, spec: DatasetSpec, use: LabelUse) -> Records | Grid:
+    file = open_file(path, spec)
+    by_ending = (kind for ending, kind in FORMAT_BY_ENDING.items() if file.name.endswith(ending))
+    kind = spec.format or next(by_ending, "table")
     if kind in READERS:
-        records = READERS[kind](path, spec)
-        records.details = {"format": kind}
-        return records, None
+        records = READERS[kind](file, spec)
+        records.labels, records.details = without_missing(records.labels, spec), {"format": kind}
+        return records
     labels = [spec.labels] if isinstance(spec.labels, str) else spec.labels or ()
-    expect = [name for name in (spec.text, *(labels if use != "ignored" else ())) if name]
-    grid = read_grid(path, spec.encoding, spec.sheet, spec.delimiter, expect)
-    return table_records(grid, spec, use), grid
+    wanted = [name for name in (spec.text, *(labels if use != "ignored" else ())) if name]
+    return grid_from_file(file, spec, wanted)
 
 
 def _label_use(part: Part) -> LabelUse:

@@ -14,10 +14,10 @@ from pydantic import (
 )
 
 from labelcurve.engine.data.long_forms import PoolSpec, SeedsFromLabels
+from labelcurve.engine.data.reading import Reading
 
 Part = Literal["train", "test", "validation", "unlabelled"]
 PARTS: tuple[Part, ...] = ("train", "test", "validation", "unlabelled")
-Format = Literal["table", "oposum", "oposum-text", "semeval", "oats", "label-first"]
 
 
 def _form(given: object) -> str:
@@ -39,7 +39,7 @@ Seeds = Annotated[
 ]
 
 
-class DatasetSpec(BaseModel):
+class DatasetSpec(Reading):
     """A catalogue name, files or a Hugging Face data set, and how to read it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
@@ -58,22 +58,12 @@ class DatasetSpec(BaseModel):
     revision: str | None = None
     vectors: str | dict[Part, str] | None = None
 
-    # How to read the files.
-    format: Format | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
-    text: str | None = None
-    labels: str | tuple[str, ...] | None = None
-    group: str | None = None
-
     # What the labels mean.
     task: Literal["aspects", "sentiment"] = "aspects"
     subject: str | None = None
     general: str | None = None
     aspects: tuple[str, ...] | dict[str, str | None] | None = None
     multilabel: bool | None = None
-    label_separator: str | None = Field(default=None, min_length=1)
     rename: dict[str, str] = Field(default_factory=dict)
     ignore: tuple[str, ...] = ()
 

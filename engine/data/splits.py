@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from labelcurve.engine.data.dataset import Dataset
-from labelcurve.engine.data.records import fold
+from labelcurve.engine.data.records import fold, wording
 from labelcurve.engine.errors import InputError
 
 ANY_CLASS = -1  # counted for every row, so that sizes are balanced along with the classes
@@ -18,11 +18,11 @@ ANY_CLASS = -1  # counted for every row, so that sizes are balanced along with t
 
 def assign_sides(table: pa.Table, shares: Sequence[float]) -> NDArray[np.int64]:
     """Each row's index in `shares`. It depends on the rows' content, not on their order."""
-    keys = [fold(text) for text in table["text"].to_pylist()]
+    texts = table["text"].to_pylist()
     labels = table["labels"].to_pylist()
-    units = _linked_rows(keys, table["group"].to_pylist())
+    units = _linked_rows(list(map(wording, texts)), table["group"].to_pylist())
     # Large units go first, so that small ones can even things out; the hash shuffles equals.
-    units.sort(key=lambda rows: (-len(rows), min(_shuffle_key(keys[row]) for row in rows)))
+    units.sort(key=lambda rows: (-len(rows), min(_shuffle_key(texts[row]) for row in rows)))
     totals = Counter(label for row in labels for label in row)
     totals[ANY_CLASS] = len(labels)
     held = [dict.fromkeys(totals, 0) for _ in shares]
@@ -65,11 +65,11 @@ def hide_test_text(dataset: Dataset, *, by_group: bool) -> Dataset:
     """Drop the unlabelled rows that would show a learner a test text or a test review."""
     if dataset.unlabelled is None:
         return dataset
-    texts = {fold(text) for text in dataset.test["text"].to_pylist()}
+    texts = {wording(text) for text in dataset.test["text"].to_pylist()}
     groups = set(dataset.test["group"].drop_null().to_pylist()) if by_group else set()
     extra = dataset.unlabelled
     rows = zip(extra["text"].to_pylist(), extra["group"].to_pylist(), strict=True)
-    keep = np.array([fold(text) not in texts and group not in groups for text, group in rows])
+    keep = np.array([wording(text) not in texts and group not in groups for text, group in rows])
     if keep.all():
         return dataset
     vectors = dict(dataset.vectors)
@@ -81,6 +81,25 @@ def hide_test_text(dataset: Dataset, *, by_group: bool) -> Dataset:
         unlabelled=extra.filter(keep) if keep.any() else None,
         vectors=vectors,
         notes=(*dataset.notes, note),
+    )
+
+
+def without_test_rows(dataset: Dataset) -> Dataset:
+    """Drop the pool rows that are copies of a test text."""
+    texts = set(map(wording, dataset.test["text"].to_pylist()))
+    keep = np.array([wording(text) not in texts for text in dataset.pool["text"].to_pylist()])
+    if keep.all():
+        return dataset
+    if not keep.any():
+        raise InputError(
+            f"{dataset.name}: every labelled row is also in the test set. Leave out `test` "
+            "(--test), and a share of the rows is held out."
+        )
+    return replace(
+        dataset,
+        pool=dataset.pool.filter(keep),
+        vectors={part: v[keep] if part == "pool" else v for part, v in dataset.vectors.items()},
+        notes=(*dataset.notes, f"Pool rows dropped for being in the test set: {sum(~keep):,}."),
     )
 
 
@@ -120,4 +139,4 @@ def _linked_rows(keys: Sequence[str], groups: Sequence[str | None]) -> list[list
 
 
 def _shuffle_key(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(), digest_size=8).digest()
+    return hashlib.blake2b(fold(text).encode(), digest_size=8).digest()

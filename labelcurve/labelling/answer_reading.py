@@ -1,29 +1,32 @@
 """Answers from filled-in sheets and from the export's own label column."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from labelcurve.engine.data.column_choice import (
-    SENTIMENT_NAMES,
     find_column,
     named,
     text_column,
 )
 from labelcurve.engine.data.decoding import UnclearEncoding
+from labelcurve.engine.data.formats import label_studio
+from labelcurve.engine.data.formats.sheet import SKIP
+from labelcurve.engine.data.formats.tables import read_grid
+from labelcurve.engine.data.formats.workbook import SeveralSheets
 from labelcurve.engine.data.formulas import unguarded
-from labelcurve.engine.data.grid import LABEL_NAMES, Cell, Grid, header_key
-from labelcurve.engine.data.label_studio import SKIPPED
-from labelcurve.engine.data.records import Records, tidy
+from labelcurve.engine.data.grid import LABEL_NAMES, SENTIMENT_NAMES, Cell, Grid, header_key
+from labelcurve.engine.data.labels import SAVED_AS_MARKS
+from labelcurve.engine.data.reading import Reading
+from labelcurve.engine.data.records import LabelCell, Records, tidy
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.data.table_records import table_records
-from labelcurve.engine.data.tables import read_grid
-from labelcurve.engine.data.workbook import SeveralSheets
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.progress import Progress
-from labelcurve.labelling.aspects import SKIP, LabelReader
+from labelcurve.labelling.aspects import LabelReader
 from labelcurve.labelling.ids import parse_id, text_key
 from labelcurve.labelling.project import EXPORT, Answer, Project
 from labelcurve.labelling.sentiment import read_sentiment
@@ -47,10 +50,14 @@ class AnswerReader:
         if problems := self._problems:
             more = len(problems) - MAX_PROBLEMS_SHOWN
             lines = [*problems[:MAX_PROBLEMS_SHOWN], *([f"And {more:,} more."] * (more > 0))]
-            advice = "Correct this and run the command again. A new aspect is added with --aspects."
+            advice = (
+                "Correct this and run the command again. A new aspect is added with --aspects, "
+                "and a word in the export that means 'not labelled' is named with --missing."
+            )
             raise InputError("\n".join([*lines, advice]))
 
     def from_records(self, records: Records, file: str = EXPORT) -> list[Answer]:
+        self._refuse_lost_names(records.origin, records.labels)
         answers: list[Answer] = []
         for row, cell in enumerate(records.labels):
             if cell is not None and (text := records.texts[row]):
@@ -72,7 +79,13 @@ class AnswerReader:
         text = named(grid, {"text"})
         if not text and grid.numbers and not id_column:
             text = [text_column(grid, self._like_the_export(grid))]
-        chosen = (labels, text, named(grid, SENTIMENT_NAMES), named(grid, {SKIPPED}), [id_column])
+        chosen = (
+            labels,
+            text,
+            named(grid, SENTIMENT_NAMES),
+            named(grid, {label_studio.SKIPPED}),
+            [id_column],
+        )
         blank: list[Cell] = [""] * len(grid.numbers)
         columns = [grid.cells(find_column(grid, c[0])) if c and c[0] else blank for c in chosen]
         for column in columns_of_labels(grid, self.labels, list(chain(*chosen))):
@@ -80,13 +93,28 @@ class AnswerReader:
                 f"{grid.origin}: the column {column!r} seems to hold labels, but only 'labels' is "
                 "read. Give each colleague a copy of the sheet."
             )
+        self._refuse_lost_names(grid.origin, columns[0])
         answers: list[Answer] = []
         for number, cell, shown, sentiment, skipped, row_id in zip(
             grid.numbers, *columns, strict=True
         ):
-            typed, shown = SKIP if skipped else cell, unguarded(tidy(str(shown)))
+            typed, shown = (
+                SKIP if skipped else label_studio.chosen(cell),
+                unguarded(tidy(str(shown))),
+            )
             answers += self._answer(grid.origin, file, number, typed, shown, row_id, sentiment)
         return self._with_asked(answers, ())
+
+    def _refuse_lost_names(self, origin: str, cells: Iterable[LabelCell]) -> None:
+        """A name that became question marks would be read as a skip, or as a slip."""
+        typed = {p.strip() for cell in set(cells) if cell for p in self.labels.pieces(cell) or ()}
+        names = [name for name in self.project.aspects.names if not name.isascii()]
+        lost = [name for name in names if name.encode("ascii", "replace").decode() in typed]
+        if lost and typed.isdisjoint(names):
+            raise InputError(
+                f"{origin}: labels such as {lost[0]!r} have become question marks. "
+                f"{SAVED_AS_MARKS} To skip a row, write {SKIP}."
+            )
 
     def _answer(
         self,
@@ -158,15 +186,18 @@ class AnswerReader:
 
 def read_tabs(path: Path) -> list[Grid]:
     """The file's table or, in a workbook where it was copied for each colleague, all of them."""
-    read = partial(read_grid, path, delimiter=None, expect=["text", "labels"])
+
+    def read(**how: Any) -> Grid:
+        return read_grid(path, Reading(**how), ["text", "labels"])
+
     try:
-        return [read(encoding=None, sheet=None)]
-    except UnclearEncoding:
+        return [read()]
+    except UnclearEncoding as unclear:
         # Ids are ASCII, and a misread label is reported, so either reading will do.
-        return [read(encoding="cp1252", sheet=None)]
+        return [read(encoding=unclear.likely)]
     except SeveralSheets as found:
         return [
-            replace(read(encoding=None, sheet=name), origin=f"{path}, tab {name!r}")
+            replace(read(sheet=name), origin=f"{path}, tab {name!r}")
             for name in found.names
             if name != GUIDE_TAB
         ]

@@ -1,20 +1,16 @@
 """A project's aspects as they are added, renamed, merged and dropped, and reading their names."""
 
 from collections.abc import Iterable, Sequence
-from typing import Final
 
 from pydantic import BaseModel, RootModel
 
+from labelcurve.engine.data.formats.sheet import NONE_WORDS, SKIP, SKIP_WORDS
 from labelcurve.engine.data.labels import NO_ASPECT, Cell, label_key, split_cell
 from labelcurve.engine.data.limits import MAX_CLASS_CHARACTERS, MAX_CLASSES, check_limit
 from labelcurve.engine.data.records import tidy
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.errors import InputError, unknown
 
-SKIP: Final = "skip"
-# Each of these only counts where no aspect has that name.
-SKIP_WORDS = frozenset({SKIP, "(skip)", "skipped", "?"})
-NONE_WORDS = frozenset({"none", "no aspect", "-"})
 AT_SEMICOLONS, AT_ANY_MARK = (DatasetSpec(name="cell", label_separator=s) for s in (";", None))
 
 

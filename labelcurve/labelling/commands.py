@@ -7,16 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from labelcurve import terminal
-from labelcurve.arguments import (
-    Encoder,
-    Encoding,
-    File,
-    Group,
-    LabelColumns,
-    Sheet,
-    TextColumn,
-    columns,
-)
+from labelcurve.arguments import Encoder, File, reads_a_file
 from labelcurve.display import showing_progress
 from labelcurve.engine.errors import InputError
 
@@ -41,6 +32,7 @@ Rechecked = Annotated[list[Path] | None, _one("A file whose rows were checked fo
 Learner = Annotated[str | None, _one("The model; guided by default.")]
 
 
+@reads_a_file
 def suggest(
     context: typer.Context,
     file: File,
@@ -58,23 +50,19 @@ def suggest(
     release: Annotated[bool, _one("Free the rows that nobody has answered.", "--release")] = False,
     audit: Annotated[float, typer.Option(help="The share of rows drawn at random.")] = 0.2,
     project: ProjectFolder = None,
-    text: TextColumn = None,
-    labels: LabelColumns = None,
-    group: Group = None,
     sentences: Sentences = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
     encoder: Encoder = None,
     learner: Learner = None,
     strategy: Annotated[str | None, _one("How rows are chosen; auto by default.")] = None,
     candidates: Annotated[int | None, _one("Texts to choose among; 20,000 by default.")] = None,
     seed: Annotated[int | None, _one("The random seed; 0 by default.")] = None,
+    **reading: Any,
 ) -> None:
     """Read the sheets that have been filled in, and write the next rows to label."""
     from labelcurve.labelling import suggestion
 
     with showing_progress() as progress:
-        found = suggestion.suggest(progress=progress, **_arguments(context.params))
+        found = suggestion.suggest(progress=progress, **_arguments(context.params | reading))
     if found.labelled:
         terminal.print_rows(found.counts.to_pylist())
     terminal.say(
@@ -89,6 +77,7 @@ def suggest(
     terminal.say(f"Then run this again with another --out. The project is in {found.project}.")
 
 
+@reads_a_file
 def predict(
     context: typer.Context,
     file: File,
@@ -106,20 +95,16 @@ def predict(
     sheets: Sheets = None,
     rechecked: Rechecked = None,
     project: ProjectFolder = None,
-    text: TextColumn = None,
-    labels: LabelColumns = None,
     sentiment: Annotated[str | None, _one("The column that holds the sentiment.")] = None,
-    group: Group = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
     encoder: Encoder = None,
     learner: Learner = None,
+    **reading: Any,
 ) -> None:
     """Label every row, keeping your columns and labels, and sum them up by aspect."""
     from labelcurve.labelling import prediction
 
     with showing_progress() as progress:
-        found = prediction.predict(progress=progress, **_arguments(context.params))
+        found = prediction.predict(progress=progress, **_arguments(context.params | reading))
     terminal.print_rows(
         [row | {"share": f"{row['share']:.1%}"} for row in found.summary.to_pylist()]
     )
@@ -138,8 +123,6 @@ def _arguments(options: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value not in (None, (), [])}
     if "aspects" in given:
         given["aspects"] = [name for listed in given["aspects"] for name in listed_names(listed)]
-    if "labels" in given:
-        given["labels"] = columns(given["labels"])
     for name in given.keys() & {"rename", "describe"}:
         if not all("=" in pair for pair in given[name]):
             raise InputError(f'--{name} takes two parts, as in "price=cost and value".')

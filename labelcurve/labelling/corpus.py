@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from labelcurve.engine.data.dataset import SCHEMA
 from labelcurve.engine.data.grid import Grid
+from labelcurve.engine.data.labels import split_cell
 from labelcurve.engine.data.records import Records
 from labelcurve.engine.data.segments import cut
 from labelcurve.engine.data.sources import read_source
@@ -36,9 +37,12 @@ class Corpus:
 
     @classmethod
     def read(cls, path: Path, settings: Settings, encoding: str | None) -> "Corpus":
-        columns = settings.model_dump(include={"text", "labels", "group", "sheet"})
-        spec = DatasetSpec(name=str(path), encoding=encoding, **columns)
+        given = settings.reading_options() | {"name": path, "encoding": encoding}
+        spec = DatasetSpec.model_validate(given)
         records, grid = read_source(path, spec, "optional")
+        if spec.label_separator:
+            split = {cell: split_cell(cell, spec, set()) for cell in set(records.labels) if cell}
+            records.labels = [split[cell] if cell else cell for cell in records.labels]
         if not any(records.texts):
             raise InputError(f"{path}: no row has a text.")
         texts, record_of, reviews = records.texts, np.arange(len(records)), records.groups

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
+from labelcurve.engine.data.formats.sheet import SKIP_WORDS
 from labelcurve.engine.data.labels import interpret_labels, label_key
 from labelcurve.engine.data.settings_file import validate
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.errors import InputError, unknown
 from labelcurve.engine.progress import Progress
 from labelcurve.labelling.answer_reading import AnswerReader, columns_of_labels
-from labelcurve.labelling.aspects import SKIP_WORDS, Aspects, listed_names
+from labelcurve.labelling.aspects import Aspects, listed_names
 from labelcurve.labelling.corpus import Corpus, places
 from labelcurve.labelling.ids import as_numbers
 from labelcurve.labelling.ledger import mark_rechecked, record
@@ -23,13 +24,14 @@ from labelcurve.labelling.sheet_search import find_sheets
 def project_folder(export: Path, options: Options) -> Path:
     for name in options.keys() - Options.__annotations__.keys():
         raise unknown("option", name, Options.__annotations__)
-    if not export.is_file():
-        raise InputError(f"{export}: {'not a file' if export.exists() else 'no such file'}.")
-    return Path(options.get("project") or usual_folder(export))
+    if not export.exists():
+        raise InputError(f"{export}: no such file.")
+    return Path(options.get("project") or usual_folder(export if export.stem else export.resolve()))
 
 
 def with_options(settings: Settings, options: Options) -> Settings:
     given = {name: value for name, value in options.items() if name in Settings.model_fields}
+    given.pop("encoding", None)  # the next export may have another
     if (encoder := options.get("encoder")) and Path(encoder).expanduser().is_dir():
         given["encoder"] = str(Path(encoder).expanduser().resolve())
     return validate(Settings, settings.model_dump() | given, "The options")
@@ -80,7 +82,7 @@ def _answers_in_export(reader: AnswerReader, corpus: Corpus, progress: Progress)
     if reader.project.settings.labels or reader.labels.knows_any(cells):
         return reader.from_records(records)
     if cells:
-        column = records.details.get("label_columns") or "its markup"
+        column = records.label_columns or "its markup"
         progress.note(
             f"{corpus.path}: {column} has none of the aspects, and is not read as labels."
         )
@@ -113,7 +115,7 @@ def _update_aspects(project: Project, corpus: Corpus, options: Options, progress
     listed = listed_names(options.get("aspects", ()))
     added = aspects.add([name for name in listed if label_key(name) not in coming])
     if not aspects.root and "seed_words" not in options:
-        aspects.add(_classes_in_export(corpus, progress))
+        aspects.add(_classes_in_export(corpus, project.settings, progress))
     if "seed_words" in options:
         _add_seed_words(aspects, Path(options["seed_words"]))
     for old, new in renames.items():
@@ -134,8 +136,9 @@ def _update_aspects(project: Project, corpus: Corpus, options: Options, progress
         progress.note(f"Still among the aspects (--drop removes one): {', '.join(others)}.")
 
 
-def _classes_in_export(corpus: Corpus, progress: Progress) -> list[str]:
-    labelling = interpret_labels([corpus.records], DatasetSpec(name=str(corpus.path)))
+def _classes_in_export(corpus: Corpus, settings: Settings, progress: Progress) -> list[str]:
+    spec = DatasetSpec(name=str(corpus.path), **settings.reading_options())
+    labelling = interpret_labels([corpus.records], spec)
     counts = Counter(i for cell in corpus.records.labels for i in labelling.indices[cell] or ())
     common = [labelling.classes[index] for index, count in counts.items() if count > 2]
     for name in (labelling.classes[index] for index, count in counts.items() if count <= 2):

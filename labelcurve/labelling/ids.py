@@ -1,17 +1,14 @@
 """Row ids. They come from the text, so they hold wherever a row moves in a sheet or an export."""
 
 import hashlib
-import re
 from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from labelcurve.engine.data.formats.sheet import ROW_ID
 from labelcurve.engine.data.records import fold
 from labelcurve.engine.files import content_key
-
-# The batch, then the text. Letters and a hyphen keep spreadsheets from seeing a number or a date.
-ROW_ID = re.compile(r"(b\d{1,6}x[0-9a-f]{6})-([0-9a-f]{16})", re.IGNORECASE)
 
 Keys = NDArray[np.uint64]
 

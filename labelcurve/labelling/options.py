@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypedDict
+
+from labelcurve.arguments import ReadingOptions
 
 
-class Options(TypedDict, total=False):
+class Options(ReadingOptions, total=False):
     """The project remembers all of these except `project` and `encoding`."""
 
     project: str | Path
@@ -18,12 +19,7 @@ class Options(TypedDict, total=False):
     subject: str
     multilabel: bool
     # The export
-    text: str
-    labels: str | Sequence[str]
     sentiment: str
-    group: str
-    sheet: str
-    encoding: str
     sentences: bool
     # The filled-in sheets
     sheets: Sequence[str | Path]

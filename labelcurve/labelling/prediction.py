@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labelcurve.engine.data.language import foreign_language
+from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.data.records import fold
-from labelcurve.engine.data.tables import as_arrow
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import cache_root, file_digest
@@ -27,10 +27,10 @@ from labelcurve.labelling.model import Chances, Head, Model, check_model_folder,
 from labelcurve.labelling.options import Options
 from labelcurve.labelling.project import Settings, opened, writing
 from labelcurve.labelling.sentiment import SENTIMENTS, sentiments_in_export
-from labelcurve.labelling.table_writing import ENDINGS, write_table
+from labelcurve.labelling.table_writing import ENDINGS, as_arrow, write_table
 from labelcurve.labelling.training import Training
 
-READING_OPTIONS = frozenset({"text", "group", "sheet", "encoding", "sentences"})
+READING_OPTIONS = frozenset({*Reading.model_fields, "sentences"}) - {"labels"}
 SOURCES = ("model", "person and model", "person")
 
 

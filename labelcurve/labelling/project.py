@@ -11,6 +11,7 @@ from filelock import FileLock
 from pydantic import BaseModel, Field, PrivateAttr
 
 from labelcurve.engine.data.decoding import reading
+from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.data.settings_file import validate
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import atomic_write, cache_root, content_key
@@ -23,12 +24,8 @@ EXPORT = ""  # stands for the export in `Answer.file`, since a later export may 
 M = TypeVar("M", bound=BaseModel)
 
 
-class Settings(BaseModel):
-    text: str | None = None
-    labels: str | tuple[str, ...] | None = None
+class Settings(Reading):
     sentiment: str | None = None
-    group: str | None = None
-    sheet: str | None = None
     sentences: bool = False
     subject: str | None = None
     multilabel: bool | None = None

@@ -2,8 +2,9 @@
 
 import re
 
-from labelcurve.engine.data.column_choice import SENTIMENT_NAMES, find_column, named
-from labelcurve.engine.data.grid import Cell
+from labelcurve.engine.data.column_choice import find_column, named
+from labelcurve.engine.data.formats.label_studio import chosen
+from labelcurve.engine.data.grid import SENTIMENT_NAMES, Cell
 from labelcurve.engine.data.records import fold
 from labelcurve.engine.errors import InputError, unknown
 from labelcurve.engine.progress import Progress
@@ -18,6 +19,7 @@ SPELLINGS = {
 
 
 def read_sentiment(cell: Cell) -> str | None:
+    cell = chosen(cell)
     typed = re.split(r"[;,|]", cell) if isinstance(cell, str) else cell
     words = sorted({fold(word).rstrip(".") for word in typed} - {""})
     if strange := [word for word in words if word not in SPELLINGS]:
@@ -44,6 +46,7 @@ def sentiments_in_export(
         except InputError as error:
             if column:
                 raise InputError(f"{grid.origin}, row {number}: {error}") from None
-            progress.note(f"The column {columns[0]!r} is not used. Row {number}: {error}")
+            if columns[0] not in corpus.records.label_columns:
+                progress.note(f"The column {columns[0]!r} is not used. Row {number}: {error}")
             return {}
     return found

@@ -4,10 +4,11 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
-from labelcurve.engine.data.workbook import ZIP_ERRORS
+from labelcurve.engine.data.formats.files import ZIP_ERRORS
+from labelcurve.engine.data.formats.sheet import ROW_ID
 from labelcurve.engine.progress import Progress
 from labelcurve.labelling.corpus import Corpus, places
-from labelcurve.labelling.ids import ROW_ID, as_numbers
+from labelcurve.labelling.ids import as_numbers
 from labelcurve.labelling.project import Project
 
 ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".json", ".jsonl")

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from labelcurve.engine.data.formats.sheet import SKIP
 from labelcurve.engine.data.labels import NO_ASPECT
-from labelcurve.labelling.aspects import SKIP, Aspect
+from labelcurve.labelling.aspects import Aspect
 from labelcurve.labelling.sentiment import SENTIMENTS
 from labelcurve.labelling.table_writing import (
     EXCEL_CELL_CHARACTERS,

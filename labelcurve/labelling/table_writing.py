@@ -2,8 +2,10 @@
 
 import csv
 import json
+import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,21 @@ EXCEL_CELL_CHARACTERS, EXCEL_ROWS = 32_767, 1_048_575
 ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl")
 
 
+def as_arrow(column: list[Any] | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """A column of the export. Values that no Arrow type holds unchanged are kept as JSON."""
+    if not isinstance(column, list):
+        return column
+    kinds = set(map(type, column)) - {type(None)}
+    if kinds <= {str}:
+        return pa.array(column, pa.large_string())
+    if kinds == {list}:
+        kinds = {type(item) for value in column for item in value or ()}
+    if (len(kinds) <= 1 and kinds.isdisjoint([dict, list])) or kinds == {int, float}:
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(column)
+    return pa.array([None if value is None else _as_json(value) for value in column], pa.json_())
+
+
 def write_table(table: pa.Table, path: Path, ending: str, delimiter: str) -> None:
     if ending == ".parquet":
         import pyarrow.parquet as pq
@@ -29,7 +46,7 @@ def write_table(table: pa.Table, path: Path, ending: str, delimiter: str) -> Non
     elif ending in (".json", ".jsonl"):
         names = table.column_names
         records = (dict(zip(names, row, strict=True)) for row in _rows(table))
-        lines = [json.dumps(record, ensure_ascii=False, default=str) for record in records]
+        lines = list(map(_as_json, records))
         content = "\n".join(lines) if ending == ".jsonl" else "[\n" + ",\n".join(lines) + "\n]"
         path.write_text(content + "\n", encoding="utf-8")
     else:
@@ -65,7 +82,8 @@ def _write_workbook(table: pa.Table, path: Path) -> None:
                         f"Row {number + 1} has a text over the {EXCEL_CELL_CHARACTERS:,} "
                         "characters that Excel holds. Write .csv or .parquet instead."
                     )
-                if text and (isinstance(row[column], float) or PLAIN_NUMBER.fullmatch(text)):
+                is_float = isinstance(_finite(row[column]), float)
+                if is_float or PLAIN_NUMBER.fullmatch(text):
                     sheet.write_number(number, column, float(text))
                 elif text:
                     write_text(sheet, number, column, text)
@@ -73,7 +91,27 @@ def _write_workbook(table: pa.Table, path: Path) -> None:
 
 def _rows(table: pa.Table) -> Iterator[tuple[object, ...]]:
     for batch in table.to_batches(10_000):
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+        yield from zip(*map(_values, batch.columns), strict=True)
+
+
+def _values(column: pa.Array) -> list[Any]:
+    values: list[Any] = column.to_pylist()
+    return (
+        [value and json.loads(value) for value in values] if column.type == pa.json_() else values
+    )
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(_finite(value), ensure_ascii=False, default=str)
+
+
+def _finite(value: object) -> object:
+    """JSON has no NaN and no infinity."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _csv_cell(value: object) -> str:

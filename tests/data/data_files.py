@@ -10,7 +10,10 @@ import pyarrow as pa
 import pytest
 
 from labelcurve.benchmarks import catalogue
+from labelcurve.engine.data.assembly import build_dataset
 from labelcurve.engine.data.dataset import Dataset
+from labelcurve.engine.data.formats.tables import read_grid
+from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.data.spec import DatasetSpec
 
 REAL_DATA = Path(os.environ.get("LABELCURVE_DATA", ""))
@@ -19,6 +22,16 @@ needs_real_data = pytest.mark.skipif(
 )
 
 Rows = Iterable[Sequence[object]]
+
+# Model-written and model-labelled.
+REVIEWS = [
+    ("The toaster was half the usual price.", "price"),
+    ("My order sat in a depot for a week.", "delivery"),
+    ("Far too dear, given the thin plastic.", "price"),
+    ("The driver rang ahead and came on time.", "delivery"),
+    ("I have seen it cheaper in every other shop.", "price"),
+    ("It was sent to my old address.", "delivery"),
+]
 
 
 def csv_text(rows: Rows, delimiter: str = ",", newline: str = "\n") -> str:
@@ -39,7 +52,13 @@ def load_one(base: Path = Path(), **keys: object) -> Dataset:
 
 def load_unsplit(path: Path, **keys: object) -> Dataset:
     """With the file as its own test set, so that the pool has every labelled row."""
-    return load_one(name="mine", train=path, test=path, **keys)
+    spec = DatasetSpec.model_validate({"name": "mine", "train": path, "test": path, **keys})
+    return build_dataset(spec, Path(), as_published=True)
+
+
+def read_table(path: Path, **how: object) -> pa.Table:
+    grid = read_grid(path, Reading.model_validate(how))
+    return pa.table({name: list(map(str, grid.cells(name))) for name in grid.columns})
 
 
 def column(table: pa.Table | None, name: str) -> list[object]:

@@ -5,19 +5,19 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
-from data_files import REAL_DATA, column, load_one, needs_real_data, write
+from data_files import REAL_DATA, column, load_one, needs_real_data, read_table, write
 from pydantic import ValidationError
 
 from labelcurve.benchmarks import catalogue
 from labelcurve.benchmarks.catalogue.entries import ENTRIES, Entry, File
 from labelcurve.engine.data.columns import read_texts
 from labelcurve.engine.data.spec import DatasetSpec
-from labelcurve.engine.data.tables import read_table
 from labelcurve.engine.errors import InputError
 
 CONTENT = "text,label\n" + "".join(f"text {i},{'ab'[i % 2]}\n" for i in range(8))
@@ -50,6 +50,19 @@ def test_a_download_is_cached_and_repaired(upstream: Path) -> None:
     assert load_one(name="served").fingerprint == first.fingerprint
     upstream.unlink()
     assert load_one(name="served").fingerprint == first.fingerprint
+
+
+def test_an_entry_keeps_its_overlap_unless_the_test_file_is_the_users(
+    upstream: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    entry = ENTRIES["served"]
+    both = replace(entry, files={**entry.files, "test": entry.files["train"]})
+    monkeypatch.setitem(ENTRIES, "served", both)
+    dataset = load_one(name="served")
+    assert len(dataset.pool) == 8
+    assert "Test rows whose text is also in the pool: 8 of 8." in dataset.notes
+    own = write(upstream.with_name("own.csv"), "text,label\ntext 0,a\nnew,b\n")
+    assert len(load_one(name="served", test=own).pool) == 7
 
 
 def test_a_changed_or_missing_download_is_refused(upstream: Path) -> None:

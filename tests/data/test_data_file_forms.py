@@ -1,5 +1,6 @@
 """However a file was saved, it gives the same data set, or a message that says what is wrong."""
 
+import gzip
 import json
 import zipfile
 from collections.abc import Callable
@@ -9,12 +10,12 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from data_files import Rows, column, csv_text, label_names, load_unsplit, write
+from data_files import Rows, column, csv_text, label_names, load_unsplit, read_table, write
 
 from labelcurve.engine.data.columns import read_texts
 from labelcurve.engine.data.decoding import read_text
+from labelcurve.engine.data.formats import files
 from labelcurve.engine.data.inspection import inspect_file
-from labelcurve.engine.data.tables import read_table
 from labelcurve.engine.errors import InputError
 
 HEADER = ["review_id", "text", "labels"]
@@ -53,6 +54,13 @@ def saved(content: str | Rows, encoding: str = "utf-8") -> Callable[[Path], obje
     return lambda path: write(path, content, encoding)
 
 
+def zipped(path: Path, **members: str | bytes) -> Path:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return path
+
+
 def relabelled(show: Callable[[list[str]], str]) -> Callable[[Path], object]:
     return saved([HEADER, *([r, t, show(c.split(";")) if c else ""] for r, t, c in ROWS)])
 
@@ -72,6 +80,14 @@ FORMS: dict[str, Callable[[Path], object]] = {
     "commas.csv": relabelled(", ".join),
     "bars.csv": relabelled("|".join),
     "python.csv": relabelled(repr),
+    "totals.csv": saved([*TABLE, ["Total", "", "7"]]),
+    "units.csv": saved([HEADER, ["(id)", "(free text)", ""], *ROWS]),
+    "unnamed.csv": saved([[*HEADER, ""], *([*row, "checked"] for row in ROWS)]),
+    "packed.csv.gz": lambda path: path.write_bytes(gzip.compress(csv_text(TABLE).encode())),
+    "unpacked.csv.gz": saved(TABLE),
+    "mac.zip": lambda path: zipped(path, **{"a.json": json.dumps(OBJECTS), "__MACOSX/._a": "x"}),
+    "workbook.csv": lambda path: save_workbook(path, Data=TABLE),
+    "json.txt": saved("\n".join(map(json.dumps, OBJECTS))),
     "list.json": saved(json.dumps(OBJECTS, indent=1)),
     "wrapped.json": saved(json.dumps({"count": 7, "data": OBJECTS})),
     "columns.json": saved(json.dumps(BY_COLUMN)),
@@ -107,7 +123,7 @@ def test_every_form_gives_the_same_data_set(
         ("a.csv", "", "empty"),
         ("a.csv", "text,label\n", "no rows"),
         ("a.csv", "text,label\nok,a\n\nnice, really,b\n", "row 4: 3 cells"),
-        ("a.csv", 'text,label\nok,a\n"open,b\nnext,a\n', "row 3.*quote"),
+        ("a.csv", 'text,label\nok,a\n"open, and cut,b\nnext,a\n', "row 3.*quote"),
         ("a.csv", "text,Text,label\nx,y,a\n", "more than one column|which column"),
         ("a.csv", "It broke in a week.,bad\nI love it.,good\nAwful,bad\n", "header"),
         ("a.csv", "text,label,topic\nx,a,b\n", "which column holds the labels"),
@@ -128,6 +144,27 @@ def test_bad_files_get_a_message(name: str, content: str, message: str, tmp_path
     with pytest.raises(InputError, match=message) as raised:
         load_unsplit(write(tmp_path / name, content))
     assert name in str(raised.value)
+
+
+def test_a_file_in_an_archive_is_chosen_by_name(tmp_path: Path) -> None:
+    path = zipped(tmp_path / "a.zip", **{"in/a.csv": csv_text(TABLE), "in/b.txt": "one\ntwo"})
+    with pytest.raises(InputError, match=r"'in/a.csv', 'in/b.txt' with --sheet"):
+        inspect_file(path)
+    assert inspect_file(path, sheet="b.txt")["rows"] == 2
+
+
+def test_the_size_limit_is_on_what_is_unpacked(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1_000)
+    content = b"a review\n" * 200
+    (tmp_path / "a.gz").write_bytes(gzip.compress(content))
+    for path in (tmp_path / "a.gz", zipped(tmp_path / "a.zip", a=content)):
+        with pytest.raises(InputError, match="limit of 1,000 bytes, unpacked"):
+            inspect_file(path)
+    (tmp_path / "a.gz").write_bytes(gzip.compress(b"a review")[:-5])
+    with pytest.raises(InputError, match="cannot be read"):
+        inspect_file(tmp_path / "a.gz")
 
 
 def test_a_named_encoding_is_obeyed_or_refused(tmp_path: Path) -> None:
@@ -182,8 +219,14 @@ def test_a_merged_label_belongs_to_each_of_its_rows(tmp_path: Path) -> None:
     assert label_names(load_unsplit(tmp_path / "a.xlsx")) == [["a"], ["a"], ["b"]]
 
 
-def test_a_far_off_cell_is_refused_before_the_sheet_is_built(tmp_path: Path) -> None:
-    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as archive:
-        archive.writestr("xl/worksheets/sheet1.xml", '<dimension ref="A1:ZZ1048576"/>')
+def test_a_far_off_cell_counts_only_if_it_is_filled(tmp_path: Path) -> None:
+    book = openpyxl.Workbook()
+    for row in [["text", "label"], ["x", "a"], ["y", "b"]]:
+        book.active.append(row)
+    book.active["XFD1"].font = book.active["A1048576"].font = openpyxl.styles.Font(bold=True)
+    book.save(tmp_path / "a.xlsx")
+    assert inspect_file(tmp_path / "a.xlsx")["classes"] == {"a": 1, "b": 1}
+    book.active["ZZ1048576"] = "far"
+    book.save(tmp_path / "a.xlsx")
     with pytest.raises(InputError, match=r"limit of .* cells"):
         read_table(tmp_path / "a.xlsx")

@@ -6,12 +6,11 @@ import random
 from pathlib import Path
 
 import pytest
-from data_files import column, csv_text, label_names, load_one, load_unsplit, write
+from data_files import column, csv_text, label_names, load_one, load_unsplit, read_table, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from labelcurve.engine.data.columns import read_texts
-from labelcurve.engine.data.tables import read_table
 from labelcurve.engine.errors import InputError
 
 OPOSUM = "Sound|None|Price\n\nB1-0\nToo dear,\t2\nbut loud\t2 0\n\nB1-1\nHello\t1\n"

@@ -82,6 +82,42 @@ def test_the_task_chooses_the_column(tmp_path: Path) -> None:
     assert load_unsplit(path, task="sentiment").classes == ("bad", "good")
 
 
+@pytest.mark.parametrize("marker", ["-1", "NA", "NaN", "#N/A"])
+def test_a_marker_that_may_be_a_class_is_asked_about(marker: str, tmp_path: Path) -> None:
+    path = labelled(tmp_path, "0", "1", marker)
+    with pytest.raises(InputError, match=f'row 4.*--missing="{marker}"'):
+        load_unsplit(path)
+    assert load_unsplit(path, missing=marker).classes == ("0", "1")
+    for keys in ({"missing": ""}, {"missing": []}, {"aspects": ["0", "1", marker]}):
+        assert marker in load_unsplit(path, **keys).classes
+
+
+@pytest.mark.parametrize("cells", [("-1", "1"), ("-2", "-1", "0"), ("-1", "0", "1", "")])
+def test_a_file_can_show_that_minus_one_is_a_class(cells: tuple[str, ...], tmp_path: Path) -> None:
+    assert "-1" in load_unsplit(labelled(tmp_path, *cells)).classes
+
+
+def test_a_hash_is_part_of_a_name_unless_it_joins_classes(tmp_path: Path) -> None:
+    names = ("C", "C#", "FOOD#PRICES", "FOOD#QUALITY")
+    assert load_unsplit(labelled(tmp_path, *names)).classes == names
+    assert load_unsplit(labelled(tmp_path, "a", "b", "a#b", "a#c")).classes == ("a", "b", "c")
+    with pytest.raises(InputError, match=r"row 3.*one class or several"):
+        load_unsplit(labelled(tmp_path, "a", "a#b"))
+
+
+def test_skip_is_a_class_only_outside_our_sheets(tmp_path: Path) -> None:
+    cells = ["a", "b", "Skip", "?", "none"]
+    rows = [[f"b1xabcdef-{n:016}", f"text {n}", cell] for n, cell in enumerate(cells)]
+    dataset = load_unsplit(write(tmp_path / "sheet.csv", [["id", "text", "labels"], *rows]))
+    assert (dataset.classes, label_names(dataset)) == (("a", "b"), [["a"], ["b"], []])
+    assert load_unsplit(labelled(tmp_path, "play", "skip")).classes == ("play", "skip")
+
+
+def test_labels_that_became_question_marks_are_refused(tmp_path: Path) -> None:
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        load_unsplit(labelled(tmp_path, "??", "???", "??; ?"))
+
+
 def test_inspection_counts(tmp_path: Path) -> None:
     content = "Title\ntext;label\nGood;a\ngood ;b\nBad;a|b\nBad;\n;a\nFine;(none)\n"
     found = json.loads(json.dumps(inspect_file(write(tmp_path / "a.csv", content))))

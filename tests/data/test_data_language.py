@@ -5,15 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from data_files import write
+from data_files import column, load_unsplit, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from labelcurve.benchmarks import planning
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.data.decoding import read_text
+from labelcurve.engine.data.formats.label_studio import plain_records
 from labelcurve.engine.data.inspection import inspect_file
-from labelcurve.engine.data.label_studio import task_records
 from labelcurve.engine.data.language import MULTILINGUAL_ENCODER, default_encoder
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.errors import InputError
@@ -54,19 +54,38 @@ def test_one_odd_row_is_read_right(words: str, encoding: str, tmp_path: Path) ->
     [
         ("jalapeño", "mac_roman", "jalape–o.*jalapeño"),
         ("20° here", "cp1252", "20° here.*20∞ here"),
-        ("очень хорошо", "cp1251", "î÷åíü"),
     ],
 )
 def test_an_unclear_encoding_shows_both_readings(
     words: str, encoding: str, shown: str, tmp_path: Path
 ) -> None:
-    with pytest.raises(InputError, match=f"--encoding cp1252.*{shown}"):
+    with pytest.raises(InputError, match=f"--encoding windows-1252.*{shown}"):
         read_text(one_odd_row(tmp_path, words, encoding)[0])
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Чайник слишком дорогой, и коробка была мятая", "cp1251"),
+        ("Przesyłka przyszła za późno, a pudełko było zgniecione", "cp1250"),
+        ("荷物が届くのがとても遅かったです", "cp932"),
+        ("这个水壶太贵了，快递也很慢", "gb18030"),
+        ("배송이 너무 늦었어요", "cp949"),
+    ],
+)
+def test_other_scripts_are_read_and_the_note_quotes_nothing(
+    text: str, encoding: str, tmp_path: Path
+) -> None:
+    path = write(tmp_path / "a.csv", [["text", "label"], ["ok", "a"], [text, "b"]], encoding)
+    dataset = load_unsplit(path)
+    assert column(dataset.pool, "text") == ["ok", text]
+    assert "If row 3 comes out wrong" in dataset.notes[0]
+    assert "".join(dataset.notes).isascii()
 
 
 def test_utf8_with_one_damaged_byte_is_not_read_as_something_else(tmp_path: Path) -> None:
     (tmp_path / "a.csv").write_bytes("text\nI’m at the café, it’s fine\n".encode() + b"cut \xe2")
-    with pytest.raises(InputError, match="unclear"):
+    with pytest.raises(InputError, match="line 3: not utf-8"):
         read_text(tmp_path / "a.csv")
 
 
@@ -109,5 +128,5 @@ SHAPES = st.recursive(
 @given(SHAPES)
 def test_any_annotations_are_read_or_refused(annotations: object) -> None:
     with suppress(InputError):
-        records = task_records({"data": {"text": "x"}, "annotations": annotations}, "a.json")
-        assert {record["text"] for record in records} == {"x"}
+        records, _ = plain_records("a.json", [{"data": {"text": "x"}, "annotations": annotations}])
+        assert {record["text"] for _, record in records} == {"x"}

@@ -84,6 +84,30 @@ def test_one_review_cannot_be_split(tmp_path: Path) -> None:
         load_one(train=path, group="id")
 
 
+def test_copies_in_other_punctuation_stay_on_one_side(tmp_path: Path) -> None:
+    forms = ["it's {}", "It’s {}!", "“Its {}”", "it s  {}..."]
+    rows = [[form.format(n), "ab"[n % 2]] for form in forms for n in range(40)]
+    dataset = load_one(train=write(tmp_path / "a.csv", [["text", "label"], *rows]))
+    for split in (dataset, *pool_folds(dataset, 3)):
+        pool, test = (
+            {r % 40 for r in part["row"].to_pylist()} for part in (split.pool, split.test)
+        )
+        assert test and not pool & test
+
+
+def test_pool_rows_that_are_in_the_test_file_are_left_out(tmp_path: Path) -> None:
+    write(tmp_path / "a.csv", "text,label\nToo dear,a\nLate,b\nCheap,a\n")
+    write(tmp_path / "b.csv", "text,label\ntoo dear!,a\nSlow,b\n")
+    np.save(tmp_path / "a.npy", np.arange(3.0)[:, None])
+    np.save(tmp_path / "b.npy", np.ones((2, 1)))
+    vectors = {"train": "a.npy", "test": "b.npy"}
+    dataset = load_one(tmp_path, train="a.csv", test="b.csv", vectors=vectors)
+    assert (column(dataset.pool, "text"), len(dataset.test)) == (["Late", "Cheap"], 2)
+    assert dataset.vectors["pool"].tolist() == [[1], [2]]
+    with pytest.raises(InputError, match="every labelled row is also in the test set"):
+        load_one(tmp_path, train="a.csv", test="a.csv")
+
+
 def test_given_parts_are_compared(tmp_path: Path) -> None:
     write(tmp_path / "a.csv", "text,label\nx,a\ny,b\nY,a\nz,\n,b\n")
     write(tmp_path / "b.csv", "text,label\nX,a\nz,b\nw,\n")
@@ -91,7 +115,7 @@ def test_given_parts_are_compared(tmp_path: Path) -> None:
     dataset = load_one(tmp_path, train="a.csv", test="b.csv", unlabelled="c.txt")
     assert column(dataset.unlabelled, "text") == ["more"]
     assert {
-        "Test rows whose text is also in the pool: 1 of 2.",
+        "Pool rows dropped for being in the test set: 1.",
         "a.csv: texts whose copies differ in labels: 1 (row 3).",
         "a.csv: rows dropped for empty text: 1 (row 6).",
         "b.csv: rows without a label, dropped: 1 (row 4).",

@@ -96,7 +96,9 @@ def test_sentiment_needs_no_labels(tmp_path):
     lines = [f"{text},positive" for text in good] + [f"{text},negative" for text in bad]
     file = tmp_path / "moods.csv"
     file.write_text("\n".join(["text,label", *lines]))
-    assert accuracy(Guided(), worlds({"train": file, "test": file})[0]) == 1
+    pool = tmp_path / "pool.csv"
+    pool.write_text("\n".join(["text,label", *(f"Well: {line}" for line in lines)]))
+    assert accuracy(Guided(), worlds({"train": pool, "test": file})[0]) == 1
 
 
 @pytest.mark.parametrize("multilabel", [False, True])

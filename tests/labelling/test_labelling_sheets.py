@@ -116,6 +116,17 @@ def test_all_slips_are_reported_with_the_nearest_class_and_nothing_changes():
     assert not Path("batch2.xlsx").exists()
 
 
+def test_names_that_were_saved_as_question_marks_are_not_skips():
+    suggest("batch2.csv", aspects=["贵", "慢"])
+    rows = [row | {"labels": "贵"} for row in read("batch2.csv")]
+    save("batch2.csv", rows, "cp1252")
+    with pytest.raises(InputError, match=r"batch2\.csv: labels such as '贵' have become question"):
+        suggest("batch3.csv")
+    save("batch2.csv", [rows[0] | {"labels": "?"}, *rows[1:]])
+    found = suggest("batch3.csv")
+    assert (found.labelled, found.skipped) == (9, 1)
+
+
 def test_sorting_only_some_columns_is_caught():
     rows = answered("batch1.xlsx")
     save("batch1.xlsx", [a | {"id": b["id"]} for a, b in zip(rows, rows[::-1], strict=True)])

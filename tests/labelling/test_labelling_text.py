@@ -1,5 +1,6 @@
 """Text stays text, and the parsers take anything."""
 
+import json
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,13 +9,14 @@ import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
-from labelling_team import read, save
+from labelling_team import Notes, read, save
 from typer.testing import CliRunner
 
+import labelcurve
 from labelcurve import InputError
 from labelcurve.cli import app
+from labelcurve.engine.data.formats.tables import read_grid
 from labelcurve.engine.data.formulas import guarded, unguarded
-from labelcurve.engine.data.tables import read_table
 from labelcurve.labelling.aspects import Aspects, LabelReader
 from labelcurve.labelling.table_writing import write_table
 
@@ -62,6 +64,52 @@ def test_awkward_texts_and_names_come_back_unchanged(ending):
     assert {row["predicted_labels"] for row in found} == {"[red]; 007; None"}
 
 
+def test_json_output_keeps_the_exports_values():
+    records = [
+        {"id": 7, "text": "Too dear", "ok": True, "zip": "007", "any": 1, "tags2": [{"n": 1}]},
+        {"id": 2**70, "text": "Late", "ok": None, "zip": "8", "any": "1", "tags2": []},
+    ]
+    scored = [record | {"score": s} for record, s in zip(records, [0.5, float("nan")], strict=True)]
+    Path("reviews.json").write_text(json.dumps(scored))
+    labelcurve.predict("reviews.json", "out.json", aspects=["price", "delivery"])
+    found = json.loads(Path("out.json").read_text(), parse_constant=pytest.fail)
+    assert json.dumps([{key: row[key] for key in records[0]} for row in found]) == json.dumps(
+        records
+    )
+    assert [row["score"] for row in found] == [0.5, None]
+    for ending in ("csv", "xlsx", "parquet"):
+        labelcurve.predict("reviews.json", f"out.{ending}", aspects=["price", "delivery"])
+        assert read_grid(Path(f"out.{ending}")).cells("score") == ["0.5", ""]
+
+
+def test_json_output_keeps_a_workbooks_numbers():
+    save(
+        "reviews.xlsx",
+        [
+            {"text": "Too dear", "stars": 2, "zip": "007"},
+            {"text": "Late", "stars": None, "zip": "8"},
+        ],
+    )
+    labelcurve.predict("reviews.xlsx", "out.jsonl", aspects=["price", "delivery"])
+    assert '"stars": 2, "zip": "007"' in Path("out.jsonl").read_text()
+    assert '"stars": null, "zip": "8"' in Path("out.jsonl").read_text()
+
+
+def test_a_sentiment_column_that_holds_the_labels_gets_one_note():
+    cells = {"Lovely": "1", "It leaks": "0", "Works well": "1", "Broken": "0", "Fine": ""}
+    save("reviews.csv", [{"text": text, "sentiment": cell} for text, cell in cells.items()])
+    labelcurve.predict("reviews.csv", progress=(notes := Notes()))
+    assert notes.text.count("'sentiment'") == notes.text.count("were taken from 'sentiment'") == 1
+
+
+def test_a_project_remembers_how_its_export_is_read():
+    Path("reviews.tsv").write_text("Too dear\ta/b\nLate\tb\nCheap\ta\nSlow\tNA\nLoud\tNA\n")
+    options = {"header": 0, "text": "1", "labels": "2", "missing": "NA", "label_separator": "/"}
+    assert labelcurve.suggest("reviews.tsv", "a.csv", k=1, **options).labelled == 3
+    rows = labelcurve.predict("reviews.tsv").rows.to_pylist()
+    assert [row["predicted_labels"] for row in rows[:3]] == ["a; b", "b", "a"]
+
+
 @quickly
 @given(st.text("'=+-@a \t"))
 def test_guarding_can_be_undone(text):
@@ -80,7 +128,7 @@ def test_guarding_can_be_undone(text):
 def test_written_cells_are_read_back_as_they_were(text, ending):
     path, text = Path(f"table{ending}"), text.strip()
     write_table(pa.table({"text": [text], "labels": ["a"]}), path, ending, ",")
-    assert read_table(path)["text"].to_pylist() == [text]
+    assert read_grid(path).cells("text") == [text]
 
 
 @quickly

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from labelcurve.engine.data.decoding import read_text
+from labelcurve.engine.data.formats.tables import read_grid
 from labelcurve.engine.data.records import fold, tidy
 from labelcurve.engine.data.settings_file import read_settings
-from labelcurve.engine.data.tables import read_grid
 from labelcurve.engine.data.words import words_in
 from labelcurve.engine.errors import InputError, unknown
 
@@ -125,7 +125,7 @@ def _split_name(line: str, known: set[str]) -> tuple[str | None, str]:
 
 def _table(path: Path) -> Iterator[Listing]:
     """Columns of aspect, seeds and perhaps weight; or else a column of seeds for each aspect."""
-    grid = read_grid(path, None, None, None, ())
+    grid = read_grid(path)
     by_role = {
         role: name
         for name in grid.columns

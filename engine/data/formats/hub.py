@@ -1,10 +1,11 @@
 """Hugging Face data sets, from the Hub or a folder. `datasets` runs no code that they hold."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from labelcurve.engine.data.grid import Cell, Grid, check_size, grid_from_arrow
+from labelcurve.engine.data.grid import Grid, check_size, grid_from_arrow
 from labelcurve.engine.data.spec import DatasetSpec, Part, resolve_path
 from labelcurve.engine.errors import InputError, unknown
 
@@ -41,17 +42,15 @@ def _load(spec: DatasetSpec, base: Path) -> dict[str, Any]:
 def _as_grid(origin: str, split: Any) -> Grid:
     check_size(origin, split.num_rows, split.num_columns)
     grid = grid_from_arrow(origin, split.with_format("arrow")[:], {"format": "datasets"})
-    columns, classes = dict(grid.columns), {}
-    for column, feature in zip(grid.columns, split.features.values(), strict=True):
-        if names := getattr(getattr(feature, "feature", feature), "names", None):
-            classes[column] = names
-            by_index = {str(index): name for index, name in enumerate(names)}
-            columns[column] = [_class_names(cell, by_index) for cell in grid.cells(column)]
-    return replace(grid, columns=columns, classes=classes)
+    features = dict(zip(grid.columns, split.features.to_dict().values(), strict=True))
+    return replace(grid, classes=class_names(features))
 
 
-def _class_names(cell: Cell, by_index: dict[str, str]) -> Cell:
-    """An index outside the list (-1 by convention) marks an unlabelled row."""
-    if isinstance(cell, str):
-        return (by_index[cell],) if cell in by_index else ""
-    return tuple(by_index[index] for index in cell) if by_index.keys() >= set(cell) else ""
+def class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:
+    """By column: the names behind the numbers in a ClassLabel, or in a list of them."""
+    found = {}
+    for column, feature in features.items():
+        inner = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        if isinstance(inner, dict) and inner.get("_type") == "ClassLabel" and inner.get("names"):
+            found[column] = list(map(str, inner["names"]))
+    return found

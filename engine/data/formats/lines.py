@@ -1,0 +1,42 @@
+"""Plain text, with one text a line."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+from labelcurve.engine.data.formats.header import HEADER_ROWS
+from labelcurve.engine.data.grid import TEXT_NAMES, Grid, check_size, header_key
+
+LINE = re.compile(r"[^\n]*\n|[^\n]+")  # not splitlines(), which also cuts inside reviews
+MAX_TOP_CHARACTERS = 20_000
+
+
+def read_lines(origin: str, text: str) -> Grid:
+    check_size(origin, text.count("\n"), 1)
+    lines = dict(filled_lines(text))
+    return Grid(
+        origin=origin,
+        columns={"text": list(lines.values())},
+        numbers=list(lines),
+        details={"format": "lines"},
+    )
+
+
+def is_prose(text: str, wanted: Collection[str]) -> bool:
+    """Whether a text file has neither tabs throughout nor a header with a known name."""
+    top = top_lines(text)
+    if sum("\t" in line.strip() for line in top) > len(top) / 2:
+        return False
+    if any(name.isdecimal() and name != "1" for name in wanted):  # a column beyond the first
+        return False
+    cells = (cell.strip('" ') for line in top[:5] for cell in re.split("[,;\t|]", line))
+    return TEXT_NAMES.union(map(header_key, wanted)).isdisjoint(map(header_key, cells))
+
+
+def filled_lines(text: str) -> Iterator[tuple[int, str]]:
+    return ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+
+
+def top_lines(text: str) -> list[str]:
+    lines = (match[0][:MAX_TOP_CHARACTERS].rstrip("\n") for match in LINE.finditer(text))
+    return list(islice(filter(str.strip, lines), HEADER_ROWS))
