@@ -14,6 +14,7 @@ from labelcurve.engine.data.grid import (
     Grid,
     header_key,
 )
+from labelcurve.engine.data.labels import SEPARATORS
 from labelcurve.engine.data.records import fold
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.errors import InputError, unknown
@@ -26,6 +27,7 @@ FLAG_WORDS = {
 MAX_NAME_CHARACTERS = 60
 MAX_CODES = 10  # a column that repeats so few values holds no free text
 PROSE_WORDS = 3
+MIN_ROWS_TO_JUDGE = 100
 
 
 def find_column(grid: Grid, name: str) -> str:
@@ -115,9 +117,19 @@ def _likely_labels(grid: Grid, spec: DatasetSpec, columns: Sequence[str]) -> lis
     else:
         preferred = [LABEL_NAMES, SENTIMENT_NAMES]
     for names in preferred:
-        if found := [column for column in answers or columns if header_key(column) in names]:
+        found = [column for column in answers or columns if header_key(column) in names]
+        if found := [column for column in found if not _never_repeats(grid, column)]:
             return found
     return answers or [c for c in columns if c in grid.classes or _holds_choices(grid, c)]
+
+
+def _never_repeats(grid: Grid, name: str) -> bool:
+    """As ids and free text do, and classes do not."""
+    cells = grid.cells(name, SAMPLE_ROWS)
+    labels = [
+        part for c in cells for part in (SEPARATORS.split(c) if isinstance(c, str) else c) if part
+    ]
+    return len(labels) >= MIN_ROWS_TO_JUDGE and len(set(labels)) > 0.95 * len(labels)
 
 
 def _holds_choices(grid: Grid, name: str) -> bool:
@@ -134,8 +146,9 @@ def _holds_codes(grid: Grid, name: str) -> bool:
     filled = [cell for cell in grid.cells(name, SAMPLE_ROWS) if cell]
     is_short = max(_words(grid, name)) <= PROSE_WORDS
     repeats = is_short and len(set(filled)) <= min(MAX_CODES, len(filled) / 3)
-    has_letters = any(letter.isalpha() for cell in filled for letter in "".join(cell))
-    return bool(filled) and (repeats or not has_letters)
+    starts = "".join("".join(cell)[:MAX_NAME_CHARACTERS] for cell in filled)
+    is_numeric = sum(map(str.isalpha, starts)) <= 2 * sum(map(str.isdigit, starts))
+    return bool(filled) and (repeats or is_numeric)
 
 
 def _words(grid: Grid, name: str) -> list[int]:

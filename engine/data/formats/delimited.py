@@ -43,18 +43,23 @@ def _delimiter(text: str, wanted: Collection[str]) -> str:
     for line, mark in product(top, DELIMITERS):
         if mark in line and is_known_header(_cells(line, mark), wanted):
             return mark
-    if (
-        top
-        and "\t" not in top[0]
-        and is_known_header(_cells(top[0], NO_DELIMITER), wanted or ["text"])
-    ):
+    if not top or ("\t" not in top[0] and is_known_header([top[0].strip('"')], wanted or ["text"])):
         return NO_DELIMITER
 
-    import clevercsv  # slow to import
+    from clevercsv.detect_pattern import pattern_score  # slow to import
+    from clevercsv.dialect import SimpleDialect
 
-    dialect = clevercsv.Detector().detect("\n".join(top), delimiters=list(DELIMITERS))
-    mark = str(dialect.delimiter) if dialect and dialect.delimiter else NO_DELIMITER
-    return mark if sum(mark in line for line in top) >= len(top) / 2 else NO_DELIMITER
+    sample = "\n".join(top)
+    mark = max(DELIMITERS, key=lambda mark: pattern_score(sample, SimpleDialect(mark, '"', "")))
+    return NO_DELIMITER if _is_punctuation(mark, top) else mark
+
+
+def _is_punctuation(mark: str, lines: list[str]) -> bool:
+    """Whether some lines lack it, and in the others it is rare or has a space after it."""
+    rows = list(csv.reader(lines, delimiter=mark))
+    spaced = [cell.startswith(" ") for row in rows for cell in row[1:]]
+    is_rare = len(spaced) < len(rows) / 4
+    return mark != "\t" and min(map(len, rows)) == 1 and (is_rare or sum(spaced) > len(spaced) / 2)
 
 
 def _quoted_rows(origin: str, text: str, delimiter: str) -> Iterator[Row]:

@@ -6,6 +6,7 @@ from itertools import islice
 
 from labelcurve.engine.data.formats.header import HEADER_ROWS
 from labelcurve.engine.data.grid import TEXT_NAMES, Grid, check_size, header_key
+from labelcurve.engine.errors import InputError
 
 LINE = re.compile(r"[^\n]*\n|[^\n]+")  # not splitlines(), which also cuts inside reviews
 MAX_TOP_CHARACTERS = 20_000
@@ -31,6 +32,19 @@ def is_prose(text: str, wanted: Collection[str]) -> bool:
         return False
     cells = (cell.strip('" ') for line in top[:5] for cell in re.split("[,;\t|]", line))
     return TEXT_NAMES.union(map(header_key, wanted)).isdisjoint(map(header_key, cells))
+
+
+def ask_about_leading_labels(origin: str, text: str) -> None:
+    """A label that stayed in the text would give the answer away."""
+    firsts = [line.split()[0] for line in top_lines(text)]
+    if (
+        all(re.fullmatch(r"[-+]?\d", word) for word in firsts)
+        and len(set(firsts)) < len(firsts) / 2
+    ):
+        raise InputError(
+            f"{origin}: each line starts with a number. Add --format label-first if that is its "
+            "label, or --format lines if it belongs to the text (`format` in a sweep)."
+        )
 
 
 def filled_lines(text: str) -> Iterator[tuple[int, str]]:

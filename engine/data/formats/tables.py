@@ -1,5 +1,6 @@
 """Choosing the reader for a table, by the file's content and then by its name."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from labelcurve.engine.data.formats.delimited import read_delimited
 from labelcurve.engine.data.formats.fasttext import is_fasttext, read_fasttext
 from labelcurve.engine.data.formats.files import ZIP, File, open_file
 from labelcurve.engine.data.formats.json_records import STARTS_AS_JSON, read_json
-from labelcurve.engine.data.formats.lines import is_prose, read_lines
+from labelcurve.engine.data.formats.lines import ask_about_leading_labels, is_prose, read_lines
 from labelcurve.engine.data.formats.parquet import PARQUET, read_parquet
 from labelcurve.engine.data.formats.refusals import refuse_other_formats
 from labelcurve.engine.data.formats.workbook import read_workbook
@@ -17,6 +18,7 @@ from labelcurve.engine.data.grid import Grid
 from labelcurve.engine.data.reading import Reading
 
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+CODE_FENCE = re.compile(r"\A```\w*(?=\n)|\n```\s*\Z")
 JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 
 
@@ -32,6 +34,8 @@ def grid_from_file(file: File, how: Reading, wanted: Collection[str]) -> Grid:
     if file.data.endswith(PARQUET) or file.name.endswith((".parquet", ".pq")):
         return read_parquet(file)
     text, encoding = decode(file.origin, file.data, how.encoding)
+    if text.startswith("```"):  # as copied from a chat
+        text = CODE_FENCE.sub("", text)
     grid = _grid_from_text(file, text, how, wanted)
     return replace(grid, details={**grid.details, "encoding": encoding})
 
@@ -49,4 +53,5 @@ def _grid_from_text(file: File, text: str, how: Reading, wanted: Collection[str]
     said_to_be_a_table = how.format or how.delimiter or how.header is not None
     if said_to_be_a_table or file.name.endswith((".csv", ".tsv")) or not is_prose(text, wanted):
         return read_delimited(file.origin, text, how, wanted)
+    ask_about_leading_labels(file.origin, text)
     return read_lines(file.origin, text)
