@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import json
 import signal
 import sys
@@ -179,6 +180,8 @@ def main() -> None:
     # Collecting among the objects that torch and Ray import takes a third of a short command.
     gc.set_threshold(GARBAGE_THRESHOLD)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class's name may not fit its encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:

@@ -54,6 +54,8 @@ def _guesses(
         if row := next(rows, None):
             yield f"read as {encoding}. If row {row} comes out wrong, name the encoding."
     if not spec.text and header_key(text) not in TEXT_NAMES:
-        yield f"the text was taken from the column {text!r}."
+        # A longer name may be someone's text, if the file has no header after all.
+        shown = repr(text) if text.isidentifier() else list(grid.columns).index(text) + 1
+        yield f"the text was taken from column {shown}."
     if labels and not spec.labels and header_key(str(labels)) not in LABEL_NAMES:
         yield f"the labels were taken from {labels!r}."

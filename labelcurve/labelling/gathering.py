@@ -39,11 +39,8 @@ def with_options(settings: Settings, options: Options) -> Settings:
 
 def gather(project: Project, export: Path, options: Options, progress: Progress) -> Corpus:
     """Nothing is saved here, so bad input leaves the project as it was."""
-    earlier_labels, project.settings = (
-        project.settings.labels,
-        with_options(project.settings, options),
-    )
-    if project.settings.labels != earlier_labels:
+    earlier, project.settings = project.settings, with_options(project.settings, options)
+    if (project.settings.labels, project.settings.missing) != (earlier.labels, earlier.missing):
         project.superseded += [answer for answer in project.answers if answer.file == EXPORT]
         project.answers = [answer for answer in project.answers if answer.file != EXPORT]
     corpus = Corpus.read(export, project.settings, options.get("encoding"))

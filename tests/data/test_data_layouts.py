@@ -50,6 +50,11 @@ def test_short_reviews_are_neither_units_nor_totals(first: list[Any], tmp_path: 
     assert column(read_texts(path), "text") == [first[0], *TEXTS, first[0], "Average"]
 
 
+def test_a_text_that_was_taken_for_a_header_is_not_quoted(tmp_path: Path) -> None:
+    notes = inspect(write(tmp_path / "a.csv", [["Mail sam@example.com"], *zip(TEXTS)]))["notes"]
+    assert notes[0] == "the text was taken from column 1."
+
+
 def test_columns_go_by_position(tmp_path: Path) -> None:
     path = write(
         tmp_path / "a.tsv", csv_text([("This one is the odd one out.", "noise"), *REVIEWS], "\t")

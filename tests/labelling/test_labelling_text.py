@@ -102,6 +102,14 @@ def test_a_sentiment_column_that_holds_the_labels_gets_one_note():
     assert notes.text.count("'sentiment'") == notes.text.count("were taken from 'sentiment'") == 1
 
 
+def test_naming_a_label_as_missing_takes_it_back():
+    cells = {"Too dear": "a", "Late": "b", "Slow": "unsure", "Loud": "unsure", "Fine": ""}
+    save("reviews.csv", [{"text": text, "label": cell} for text, cell in cells.items()])
+    assert labelcurve.suggest("reviews.csv", "a.csv", k=1).labelled == 4
+    again = labelcurve.suggest("reviews.csv", "b.csv", k=1, missing="unsure", drop=["unsure"])
+    assert again.labelled == 2
+
+
 def test_a_project_remembers_how_its_export_is_read():
     Path("reviews.tsv").write_text("Too dear\ta/b\nLate\tb\nCheap\ta\nSlow\tNA\nLoud\tNA\n")
     options = {"header": 0, "text": "1", "labels": "2", "missing": "NA", "label_separator": "/"}

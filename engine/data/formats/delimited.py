@@ -85,7 +85,8 @@ def _are_whole_rows(cells: list[str], delimiter: str) -> bool:
     """Whether each line of one record has all the cells. "Dear Sam," only seems to."""
     lines = [line for line in delimiter.join(cells).split("\n") if line]
     in_prose = delimiter != "\t" and f"{delimiter} " in "".join(lines[:1]) + " "
-    return not in_prose and all(line.count(delimiter) == len(cells) - 1 > 0 for line in lines)
+    counts = {line.count(delimiter) for line in lines}
+    return len(cells) > 1 and counts == {len(cells) - 1} and not in_prose
 
 
 def _has_a_row_a_line(text: str, delimiter: str) -> bool:

@@ -7,11 +7,13 @@ from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.data.records import fold
 
 LABEL_KEYS = ("label", "labels", "cats")
-OWN_KEYS = ({"Comments"}, {"id", "data"}, {"annotation_approver"}, {"doc_id", "username"})
+OWN_KEYS = ({"id", "data"}, {"annotation_approver"}, {"doc_id", "username"})
 
 
 def is_example(record: object) -> bool:
-    return isinstance(record, dict) and any(record.keys() >= keys for keys in OWN_KEYS)
+    return isinstance(record, dict) and (
+        isinstance(record.get("Comments"), list) or any(record.keys() >= keys for keys in OWN_KEYS)
+    )
 
 
 def plain_records(

@@ -48,6 +48,7 @@ def find_header(top: Sequence[Row], wanted: Collection[str]) -> Header:
         return header_at(top, index)
     if not like_data and all(map(is_name, row)):
         return header_at(top, index)
+    # The row looks like a record, so the header is above it and has gaps, or there is none.
     if index and len(rows[index - 1]) == len(row) and _may_lack_names(rows[index - 1], below):
         return header_at(top, index - 1)
     if like_data or any(name.isdecimal() for name in wanted):
@@ -75,7 +76,7 @@ def resemblance(row: Sequence[str], below: Sequence[Sequence[str]]) -> tuple[int
         shapes = Counter(_shape(other[position]) for other in below if position < len(other))
         has_gaps = shapes.pop("", 0) > 0
         is_regular = len(shapes) <= (shapes.total() + 1) / 2
-        is_ticked_choice = has_gaps and shapes.keys() == {fold(cell)} != {"0"}
+        is_ticked_choice = has_gaps and shapes.keys() == {fold(cell)}  # it repeats its own name
         if not cell.strip() or not shapes or not is_regular or is_ticked_choice:
             continue
         if _shape(cell) in shapes:

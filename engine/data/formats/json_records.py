@@ -56,7 +56,7 @@ def _as_plain_records(
     """Numbered records and, in a labelling tool's export, the keys that hold the answers."""
     if any(map(label_studio.is_task, records)):
         return label_studio.plain_records(origin, records)
-    if records and all(map(prodigy.is_task, records)):
+    if any(map(prodigy.is_task, records)) and all(isinstance(one, dict) for one in records):
         return prodigy.plain_records(records)
     if records and all(map(doccano.is_example, records)):
         return doccano.plain_records(records, how)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from labelcurve.engine.data.formats.header import resemblance
+from labelcurve.engine.data.formats.header import is_name, resemblance
 from labelcurve.engine.data.records import fold
 
 UNIT = re.compile(r"\(.*\)|\[.*\]|(free )?text|string|category|number|integer|date|[-%]")
@@ -18,10 +18,10 @@ FIGURE = re.compile(r"[\W\d]+|\d[\d.,]* \w+")  # perhaps with a unit, as in "12 
 def is_units(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Each cell is a unit, or a word above numbers, and none looks like the values below."""
     like_data, above_numbers = resemblance(row, below)
-    filled = [cell for cell in map(fold, row) if cell]
-    others = ["" if UNIT.fullmatch(fold(cell)) else cell for cell in row]
-    all_fit = resemblance(others, below)[1] == sum(bool(cell.strip()) for cell in others)
-    return all_fit and not like_data and (above_numbers > 0 or len(filled) > 1)
+    words = ["" if UNIT.fullmatch(fold(cell)) else cell.strip() for cell in row]
+    all_fit = all(map(is_name, words)) and resemblance(words, below)[1] == sum(map(bool, words))
+    is_evident = above_numbers > 0 or sum(map(bool, row)) > 1  # "[deleted]" alone is a text
+    return len(row) > 1 and all_fit and is_evident and not like_data
 
 
 def ends_in_totals(columns: Sequence[Sequence[str]]) -> bool:

@@ -28,7 +28,7 @@ def plain_records(tasks: list[dict[str, Any]]) -> tuple[list[tuple[int, Any]], l
 def _chosen(task: dict[str, Any]) -> list[object] | None:
     """Options that are only numbered go by their text."""
     chosen, options = task.get("accept"), task.get("options")
-    if task["answer"] != "accept" or not isinstance(chosen, list):
+    if task.get("answer") != "accept" or not isinstance(chosen, list):
         return None
     texts = {
         option["id"]: option.get("text", option["id"])
@@ -46,7 +46,7 @@ def _by_text(tasks: list[dict[str, Any]]) -> list[tuple[int, Any]]:
     for number, task in enumerate(tasks, 1):
         text = as_text(task.get("text", number))
         first.setdefault(text, (number, task))
-        given.setdefault((text, task["answer"]), set()).add(as_text(task.get("label")))
+        given.setdefault((text, as_text(task.get("answer"))), set()).add(as_text(task.get("label")))
     records: list[tuple[int, Any]] = []
     for text, (number, task) in first.items():
         rejected = given.get((text, "reject"), set())

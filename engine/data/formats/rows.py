@@ -19,6 +19,8 @@ from labelcurve.engine.data.limits import MAX_CELLS, MAX_ROWS
 from labelcurve.engine.data.records import fold
 from labelcurve.engine.errors import InputError
 
+MAX_MARGIN_ROWS = 10
+
 
 def grid_from_rows(
     origin: str,
@@ -50,7 +52,7 @@ def grid_from_rows(
     if header.number and body and is_units(body[0][1], [cells for _, cells in body[1:]]):
         guesses.append(f"row {body.pop(0)[0]} holds units, and is left out.")
     numbers, columns = _as_columns(origin, chain(body, filled), header)
-    while len(numbers) > 1 and ends_in_totals(columns):
+    while len(numbers) > 1 and len(guesses) < MAX_MARGIN_ROWS and ends_in_totals(columns):
         guesses.append(f"row {numbers.pop()} holds totals, and is left out.")
         for column in columns:
             column.pop()
@@ -91,7 +93,9 @@ def _as_columns(
                 "Put quotes around a text that holds the delimiter, or name the delimiter or the "
                 "header's row (--delimiter, --header)."
             )
-        for column, cell in zip(columns, chain(cells, [""] * (width - len(cells))), strict=False):
+        if len(cells) < width:
+            cells = [*cells, *[""] * (width - len(cells))]
+        for column, cell in zip(columns, cells, strict=False):
             column.append(cell)
         numbers.append(number)
         if len(numbers) > most_rows:

@@ -31,7 +31,7 @@ def read_grid(path: Path, how: Reading | None = None, wanted: Collection[str] = 
 def grid_from_file(file: File, how: Reading, wanted: Collection[str]) -> Grid:
     if file.data.startswith(ZIP) or file.name.endswith(WORKBOOK_ENDINGS):
         return read_workbook(file, how, wanted)
-    if file.data.endswith(PARQUET) or file.name.endswith((".parquet", ".pq")):
+    if file.data[:4] == file.data[-4:] == PARQUET or file.name.endswith((".parquet", ".pq")):
         return read_parquet(file)
     text, encoding = decode(file.origin, file.data, how.encoding)
     if text.startswith("```"):  # as copied from a chat
