@@ -16,7 +16,7 @@ from labelcurve.benchmarks.planning import Planner
 from labelcurve.engine.data.dataset import Dataset
 from labelcurve.engine.data.pools import without_test_text
 from labelcurve.engine.data.spec import DatasetSpec
-from labelcurve.engine.data.splits import hide_test_text
+from labelcurve.engine.data.splits import hide_test_text, without_test_rows
 from labelcurve.engine.encoding.model import Precision
 from labelcurve.engine.errors import InputError, RunError
 from labelcurve.engine.files import announce, content_key
@@ -72,7 +72,7 @@ def _on_validation(dataset: Dataset) -> Dataset:
             raise InputError(f"{dataset.name}: tuning needs ready vectors for its validation rows.")
         vectors["test"] = vectors.pop("validation")
     moved = replace(dataset, test=dataset.validation, validation=None, vectors=vectors)
-    moved = hide_test_text(moved, by_group=False)
+    moved = without_test_rows(hide_test_text(moved, by_group=False))
     return without_test_text(moved) if moved.background else moved
 
 

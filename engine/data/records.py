@@ -1,16 +1,17 @@
 """What every reader returns: the records of one source, before any is dropped."""
 
-import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+
+import regex
 
 from labelcurve.engine.data.limits import MAX_ROWS, MAX_TEXT_CHARACTERS, check_limit
 
 LabelCell = str | tuple[str, ...] | None
 """As typed (perhaps several labels), as a list (empty: looked at, no aspect), or unlabelled."""
 
-NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+NOT_ALPHANUMERIC = regex.compile(r"[^\p{L}\p{M}\p{N}]+")  # in many scripts, marks are the vowels
 ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
