@@ -13,10 +13,11 @@ from labelcurve.engine.task import Labels, Rows, Task, spaced
 # Enough to settle a threshold to about 0.01.
 SAMPLE_ROWS = 512
 # If probabilities were right, the best threshold would be half of the best F1 (Lipton, Elkan and
-# Narayanaswamy, 2014). Models that are fitted on few labels expect more of themselves than that.
-SHARE_OF_F1 = 0.4
+# Narayanaswamy, 2014). Models expect too much of themselves, and poor ones most, so it is lower.
+SCALE, POWER = 0.45, 1.5
+LOWEST = 0.05  # or a model that expects nothing would answer everything
 # A model's own estimate is blended with this F1, which counts as so many labels.
-USUAL_F1, USUAL_F1_LABELS = 0.6, 5
+USUAL_F1, USUAL_F1_LABELS = 0.66, 5
 NEWTON_STEPS = 3
 # After this many labelled rows that all have a label, every row is taken to have one.
 ROWS_TO_RULE_OUT_NONE = 20
@@ -90,7 +91,9 @@ def best_expected_f1(probabilities: Tensor) -> Tensor:
 def _rule(expected_f1: float, labels: Labels) -> Rule:
     f1 = (expected_f1 * len(labels) + USUAL_F1 * USUAL_F1_LABELS) / (len(labels) + USUAL_F1_LABELS)
     at_least_one = len(labels) >= ROWS_TO_RULE_OUT_NONE and bool(labels.targets.amax(1).amin())
-    return Rule(multilabel=True, threshold=SHARE_OF_F1 * f1, at_least_one=at_least_one)
+    return Rule(
+        multilabel=True, threshold=max(SCALE * f1**POWER, LOWEST), at_least_one=at_least_one
+    )
 
 
 def _sample(pool: Rows) -> Rows:

@@ -33,7 +33,14 @@ def state_of(vectors, learner, labelled, multilabel=False):
     task = Task(classes=("a", "b", "c"), multilabel=multilabel, pool=rows_of(vectors))
     ids = torch.tensor(labelled, dtype=torch.long)
     labels = Labels(ids, torch.eye(3)[ids % 3])
-    return State(task=task, labels=labels, learner=learner, unfitted=learner, batch_sizes=())
+    return State(
+        task=task,
+        labels=labels,
+        learner=learner,
+        unfitted=learner,
+        batch_sizes=(),
+        fixed_threshold=0.2,
+    )
 
 
 @pytest.mark.parametrize("multilabel", [False, True])
@@ -44,7 +51,7 @@ def test_each_pick_has_the_highest_gain(multilabel, labelled):
     free = np.setdiff1d(np.arange(60), labelled)
     odds = np.exp(vectors[:, :3])
     if multilabel:
-        doubt = 1 - abs(2 * odds / (1 + odds) - 1).min(1)
+        doubt = 1 - abs(2 * odds / (0.2 / 0.8 + odds) - 1).min(1)
     else:
         ranked = np.sort(odds / odds.sum(1, keepdims=True))
         doubt = 1 - ranked[:, -1] + ranked[:, -2]

@@ -11,6 +11,7 @@ from guided_worlds import accuracy, first_labels, fitted, rows_of, worlds
 from safetensors.torch import load, save
 
 from labelcurve import InputError
+from labelcurve.engine.decision import fit_rules
 from labelcurve.engine.learners.guided import reader
 from labelcurve.engine.learners.guided.learner import Guided
 from labelcurve.engine.learners.guided.nearest import NearestName
@@ -136,8 +137,9 @@ def test_a_lone_aspect_is_told_from_the_rest(demo, classes, multilabel):
     lone = altered(demo, classes=classes, multilabel=multilabel, general=None)
     learner = Guided()
     learner.fit(lone.task, first_labels(demo, 0), None)
-    said = learner.predict(demo.test)[:, 0].numpy() > 0.5
-    truth = demo.test_targets[:, demo.task.classes.index("Noise")]
+    [rule] = fit_rules([learner], lone.task, [first_labels(demo, 0)])
+    said = rule.answers(learner.predict(demo.task.pool))[:, 0].numpy()
+    truth = demo.pool_targets[:, demo.task.classes.index("Noise")].numpy()
     assert said[truth].mean() >= 0.5 and said[~truth].mean() < 0.25
 
 
@@ -151,6 +153,7 @@ def test_a_pool_without_words_gives_probabilities():
 def test_fitting_imports_nothing_heavy():
     program = """
 import sys
+from labelcurve.engine.decision import fit_rules
 from labelcurve.engine.learners.guided.learner import Guided
 from labelcurve.engine.data.words import content_words
 from labelcurve.strategies.auto import Auto

@@ -43,7 +43,8 @@ def recall(rows, aspect):
 @pytest.mark.parametrize("multilabel", [True, False])
 def test_old_rows_are_not_negatives_for_a_new_aspect(multilabel):
     labelled_export(250, lambda text: DEMO[text] if DEMO[text] in ("Price", "Taste") else "(none)")
-    suggest("batch1.csv", k=60, aspects=ASPECTS, multilabel=multilabel)
+    # At random, since a strategy would leave too few rows about noise to measure on.
+    suggest("batch1.csv", k=60, aspects=ASPECTS, multilabel=multilabel, strategy="random")
     fill_in("batch1.csv")
     counts = {row["aspect"]: row["of"] for row in suggest("batch2.csv").counts.to_pylist()}
     assert (counts["Price"], counts["Noise"]) == (310, 60)

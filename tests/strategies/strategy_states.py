@@ -27,7 +27,9 @@ def clustered(rows=150, labelled=24, *, multilabel=False, classes=4, dimensions=
     return Pool.clustered(rows, dimensions, classes, labelled, multilabel=multilabel)
 
 
-def given(*, vectors=None, probabilities=None, labelled=(), targets=None, multilabel=False):
+def given(
+    *, vectors=None, probabilities=None, labelled=(), targets=None, multilabel=False, threshold=0.5
+):
     """A state for a worked example. What the example leaves out does not matter to it."""
     rows = len(probabilities if vectors is None else vectors)
     vectors = torch.eye(rows) if vectors is None else torch.as_tensor(vectors).float()
@@ -36,7 +38,8 @@ def given(*, vectors=None, probabilities=None, labelled=(), targets=None, multil
     if targets is None:
         targets = torch.eye(classes)[torch.arange(len(labelled)) % classes]
     labels = Labels(torch.tensor(labelled, dtype=torch.long), torch.as_tensor(targets).float())
-    return replace(Pool(vectors, labels, multilabel).state(), learner=learner, unfitted=learner)
+    state = Pool(vectors, labels, multilabel).state()
+    return replace(state, learner=learner, unfitted=learner, fixed_threshold=threshold)
 
 
 def on_circle(*degrees):

@@ -10,7 +10,7 @@ from strategy_states import clustered, given, on_circle, pick, scores
 from labelcurve.engine.geometry import Geometry
 from labelcurve.strategies import coreset
 from labelcurve.strategies.clustering import kmeans
-from labelcurve.strategies.disagreement import bagged_probabilities
+from labelcurve.strategies.disagreement import TIE_BREAK, bagged_probabilities
 
 activeml = pytest.importorskip("skactiveml.pool")
 small_text = pytest.importorskip("small_text")
@@ -136,19 +136,22 @@ def test_contrastive_scores(pool):
 def test_disagreement_scores(pool):
     state, rng = pool.state(), partial(np.random.default_rng, 0)
 
-    def theirs(kind, opinions, **settings):
+    def theirs(kind, opinions, within=1e-4, **settings):
         members = [lookup(state.vectors, own) for own in opinions]
         query = wrapped.query(
             pool.peer_run(1, {}), kind, {"ensemble": members, "fit_ensemble": False}, **settings
         )
-        return pytest.approx(utilities(query, state), abs=1e-4)
+        return pytest.approx(utilities(query, state), abs=within)
 
     drawn = state.learner.sample(state.task.pool, 20, rng())
     assert scores("bald", state)[state.unlabelled] == theirs(activeml.GreedyBALD, drawn)
     bagged = bagged_probabilities(state, state.task.pool, 5, rng())
-    for ours, method in (("kl-divergence", "KL_divergence"), ("vote-entropy", "vote_entropy")):
+    for ours, method, ties in (
+        ("kl-divergence", "KL_divergence", 0),
+        ("vote-entropy", "vote_entropy", TIE_BREAK),
+    ):
         own = scores("committee", state, disagreement=ours)[state.unlabelled]
-        assert own == theirs(activeml.QueryByCommittee, bagged, method=method)
+        assert own == theirs(activeml.QueryByCommittee, bagged, 1e-4 + ties, method=method)
         assert own.max() > 0.1
 
 

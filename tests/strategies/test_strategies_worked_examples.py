@@ -37,6 +37,17 @@ def test_multi_label_uncertainty():
     assert scores("entropy", state) == pytest.approx(stats.entropy(bernoulli(table)).sum(1))
 
 
+@pytest.mark.parametrize("name", ["margin", "entropy", "cvirs"])
+def test_multi_label_doubt_is_greatest_at_the_threshold(name):
+    table = [[0.5, 0.99], [0.2, 0.99], [0.02, 0.99]]
+    assert pick(name, given(probabilities=table, multilabel=True, threshold=0.2), 1) == [1]
+
+
+def test_committee_breaks_ties_in_its_votes_by_the_margin():
+    table = [[0.9, 0.1], [0.1, 0.9], [0.8, 0.2], [0.55, 0.45], [0.7, 0.3]]
+    assert pick("committee", given(probabilities=table, labelled=[0, 1]), 2) == [3, 4]
+
+
 def test_multi_label_information_adds_up_over_labels():
     # Two models, sure and opposed on both labels of one row, and equally unsure of the other.
     opinions = torch.tensor([[[1, 0], [0.5, 0.5]], [[0, 1], [0.5, 0.5]]])
@@ -53,7 +64,7 @@ def test_multi_label_contrastive_adds_up_over_labels():
 
 def test_multi_label_badge_works_on_the_gradients_of_the_loss():
     state = clustered(rows=40, multilabel=True).state()
-    p = state.probabilities
+    p = state.rule.centred(state.probabilities)
     logits = p.logit().requires_grad_()
     loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, p.round(), reduction="sum")
     (residuals,) = torch.autograd.grad(loss, logits)
@@ -88,7 +99,7 @@ def test_probcover_starts_in_the_largest_group_and_then_leaves_it():
 def test_uncertainty_herding_follows_its_definition(multilabel):
     state = clustered(multilabel=multilabel).state()
     temperature = held_out_temperature(state, np.random.default_rng(0))
-    p, x = state.probabilities.double(), state.vectors.double()
+    p, x = state.rule.centred(state.probabilities).double(), state.vectors.double()
     if multilabel:
         lead = (2 * (p.logit() / temperature).sigmoid() - 1).abs().amin(1)
     else:
