@@ -48,7 +48,7 @@ class Head:
         return self.rule.answers(torch.from_numpy(chances)).numpy()
 
     def confidence(self, chances: Chances) -> Chances:
-        """The answer's probability. With several labels, that of the least certain yes or no."""
+        """The answer's probability. With several labels, that of the least likely yes or no."""
         if not self.rule.multilabel:
             return np.asarray(chances.max(1))
         return np.asarray(np.where(self.answers(chances), chances, 1 - chances).min(1))
