@@ -19,12 +19,8 @@ lint: .venv/.dev types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
-# mypy needs the four folders as the one package that they install as.
 types: .venv/.dev
-	tree=$$(mktemp -d) && trap 'rm -rf "$$tree"' EXIT && \
-	cp -Rp labelcurve "$$tree" && cp -Rp engine strategies benchmarks "$$tree/labelcurve" && \
-	cd "$$tree" && "$(CURDIR)/$(BIN)/mypy" --config-file "$(CURDIR)/pyproject.toml" \
-		--cache-dir "$(CURDIR)/.mypy_cache" -p labelcurve
+	$(BIN)/mypy -p labelcurve
 
 bench: .venv/.dev
 	$(BIN)/python -m labelcurve.benchmarks.speed $(SUITES)

@@ -1,13 +1,7 @@
 """Active learning simulation for text."""
 
 import importlib
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-# In a checkout the subpackages lie beside this folder, which shadows any installed copy.
-_checkout = Path(__file__).resolve().parent.parent
-if (_checkout / "engine" / "errors.py").is_file():
-    __path__.append(str(_checkout))
 
 if TYPE_CHECKING:
     from labelcurve.api import Outcome as Outcome

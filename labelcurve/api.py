@@ -15,11 +15,11 @@ from labelcurve.engine.remote import results_folder, without_secrets
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from labelcurve.arguments import ReadingOptions
-    from labelcurve.benchmarks.dry_run import Plan
     from labelcurve.benchmarks.shipped import SweepLike
     from labelcurve.benchmarks.statistics import Summary
-    from labelcurve.benchmarks.tuning import Tuned
+    from labelcurve.engine.data.reading_options import ReadingOptions
+    from labelcurve.engine.runner.tuning import Tuned
+    from labelcurve.engine.sweeps.dry_run import Plan
 
 LISTS = ("strategies", "learners", "datasets", "sweeps")
 
@@ -50,14 +50,18 @@ def run(
 
     `sweep` is a shipped sweep's name, a YAML file or a dict. `overrides` replace its keys.
     """
-    from labelcurve.benchmarks import running
+    from labelcurve.benchmarks.library import LIBRARY
+    from labelcurve.benchmarks.report.write import REPORT_FILES
     from labelcurve.benchmarks.shipped import load_sweep
+    from labelcurve.engine.runner import running
     from labelcurve.engine.runner.session import Session
+    from labelcurve.engine.storage.manifest import FILE_NAME
 
     progress = progress or Progress()
     loaded, session = load_sweep(sweep, overrides), Session(address, workers, progress)
-    configurations = running.plan(loaded, progress)
-    with results_folder(out) as folder, running.claim_folder(folder, progress):
+    configurations = running.plan(loaded, LIBRARY, progress)
+    outputs = (FILE_NAME, *REPORT_FILES)
+    with results_folder(out) as folder, running.claim_folder(folder, progress, outputs):
         with session:
             running.complete(loaded, configurations, folder, session, progress)
         return replace(report(folder), folder=without_secrets(out))
@@ -67,11 +71,12 @@ def dry_run(
     sweep: SweepLike, out: str | Path, *, workers: int | None = None, **overrides: Any
 ) -> Plan:
     """What `run` would do, with rough estimates of time and memory. It writes no results."""
-    from labelcurve.benchmarks.dry_run import rehearse
-    from labelcurve.benchmarks.running import plan
+    from labelcurve.benchmarks.library import LIBRARY
     from labelcurve.benchmarks.shipped import load_sweep
+    from labelcurve.engine.runner.running import plan
+    from labelcurve.engine.sweeps.dry_run import rehearse
 
-    configurations = plan(load_sweep(sweep, overrides), Progress())
+    configurations = plan(load_sweep(sweep, overrides), LIBRARY, Progress())
     with results_folder(out) as folder:
         return rehearse(configurations, folder, workers)
 
@@ -86,13 +91,15 @@ def tune(
     **overrides: Any,
 ) -> Tuned:
     """Search the settings that a sweep gives as ranges, and write the best as a sweep file."""
-    from labelcurve.benchmarks.running import claim_folder
+    from labelcurve.benchmarks.library import LIBRARY
     from labelcurve.benchmarks.shipped import load_sweep
-    from labelcurve.benchmarks.tuning import TUNED_FILE, Tuning
+    from labelcurve.engine.runner.running import claim_folder
     from labelcurve.engine.runner.session import Session
+    from labelcurve.engine.runner.tuning import TUNED_FILE, Tuning
 
     progress = progress or Progress()
-    tuning, session = Tuning(load_sweep(sweep, overrides)), Session(address, workers, progress)
+    tuning = Tuning(load_sweep(sweep, overrides), LIBRARY)
+    session = Session(address, workers, progress)
     with results_folder(out) as folder, claim_folder(folder, progress, [TUNED_FILE]), session:
         tuned = tuning.run(folder, session, progress, portable=is_uri(out))
     return replace(tuned, sweep_file=f"{without_secrets(out)}/{Path(tuned.sweep_file).name}")
@@ -127,11 +134,10 @@ def embed(
     """Embed a file's texts, or the texts given. Columns: row, text, vector, truncated."""
     from labelcurve.embedding import (
         embed_table,
-        numbered,
         refuse_to_replace,
         write_embeddings,
     )
-    from labelcurve.engine.data.columns import read_texts
+    from labelcurve.engine.data.columns import numbered, read_texts
     from labelcurve.engine.data.settings_file import validate
     from labelcurve.engine.encoding.model import DEFAULT_ENCODER
     from labelcurve.engine.runner.session import Session

@@ -12,10 +12,10 @@ from typing import Annotated, Any
 import typer
 
 from labelcurve import api, terminal
+from labelcurve import labelling_commands as labelling
 from labelcurve.arguments import Address, AsJson, Encoder, File, Workers, reads_a_file
 from labelcurve.display import showing_progress
 from labelcurve.engine.errors import InputError, RunError
-from labelcurve.labelling import commands as labelling
 
 SOME_RUNS_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 GARBAGE_THRESHOLD = 100_000

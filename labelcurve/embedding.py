@@ -1,10 +1,8 @@
 """A table of texts to a table of vectors, as `labelcurve embed` writes it."""
 
-from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -21,13 +19,6 @@ from labelcurve.engine.runner.session import Session
 MIN_TEXTS_FOR_RAY = 5_000
 FORMAT_KEY, FORMAT_VERSION = b"labelcurve_embeddings", b"1"
 COLUMNS = ["row", "text", "vector", "truncated"]
-
-
-def numbered(texts: Sequence[str]) -> pa.Table:
-    for row, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise InputError(f"Text {row} is {text!r}, not a string.")
-    return pa.table({"row": np.arange(len(texts)), "text": pa.array(texts, pa.large_string())})
 
 
 def embed_table(

@@ -7,13 +7,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learners.guided.advice import harmful_words, new_words
 from labelcurve.engine.learners.guided.learner import Guided
-from labelcurve.engine.sweeps.local import local_world
+from labelcurve.engine.sweeps.local import local_evaluation
+from labelcurve.engine.sweeps.planning import Planner
 
 SCHEMA = pa.schema(
     [
@@ -46,8 +47,8 @@ def advise_seeds(
         raise InputError(f"ratio must be 1 or more, not {ratio}.")
     sweep = {"datasets": [dataset], "encoders": [encoder], "learners": ["guided"], "budget": 0}
     records = []
-    for configuration in Planner(load_sweep(sweep)).configurations():
-        distillation = Guided().distillation(local_world(configuration).task)
+    for configuration in Planner(load_sweep(sweep), LIBRARY).configurations():
+        distillation = Guided().distillation(local_evaluation(configuration).task)
         found = {"drop": harmful_words(distillation, ratio), "add": new_words(distillation, count)}
         records += [
             {"dataset": configuration.dataset.name, "advice": advice, **asdict(item)}

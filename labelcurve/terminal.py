@@ -16,8 +16,8 @@ from rich.text import Text
 
 if TYPE_CHECKING:
     from labelcurve.api import Outcome
-    from labelcurve.benchmarks.dry_run import Plan
-    from labelcurve.benchmarks.tuning import Tuned
+    from labelcurve.engine.runner.tuning import Tuned
+    from labelcurve.engine.sweeps.dry_run import Plan
 
 output = Console(highlight=False, markup=False, emoji=False)
 errors = Console(highlight=False, markup=False, emoji=False, stderr=True)

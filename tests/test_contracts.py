@@ -13,7 +13,7 @@ from labelcurve.engine.learners import LEARNERS
 from labelcurve.engine.learners.linear import Linear
 from labelcurve.strategies import STRATEGIES
 from labelcurve.testing import LearnerContract, StrategyContract
-from labelcurve.testing.synthetic import made_up_materials, made_up_table, mixed_labels
+from labelcurve.testing.synthetic import made_up_arrays, made_up_table, mixed_labels
 
 DEVICE = default_device().type
 
@@ -23,9 +23,9 @@ def suitable_tasks(registry, spec):
     for task in StrategyContract.tasks:
         multilabel = task == "multi-label"
         pool = made_up_table(mixed_labels(12, multilabel=multilabel), 0)
-        world = made_up_materials(pool, Linear(), multilabel=multilabel).on(torch.device("cpu"))
+        evaluation = made_up_arrays(pool, Linear(), multilabel=multilabel).on(torch.device("cpu"))
         with suppress(InputError):
-            instance.check(world.task)
+            instance.check(evaluation.task)
             yield task
 
 

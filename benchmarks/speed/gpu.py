@@ -8,7 +8,7 @@ import torch
 
 from labelcurve.benchmarks.speed.simulation import CASES, our_runs
 from labelcurve.engine.devices import use_threads
-from labelcurve.engine.sweeps.local import local_materials
+from labelcurve.engine.sweeps.local import local_arrays
 
 STRATEGIES = ("random", "margin", "coreset", "badge", "maxherding", "auto")
 PATIENCE = 1.0
@@ -21,10 +21,10 @@ def measure(strategies: Sequence[str] = STRATEGIES) -> list[dict[str, Any]]:
     for case in (replace(small, data="oposum/tv"), large):
         for name in strategies:
             [configuration] = case.configurations(name)
-            materials = local_materials(configuration)
+            arrays = local_arrays(configuration)
             use_threads(1)
             on_gpu, on_core = (
-                our_runs(configuration, materials, PATIENCE, torch.device(kind))[0]
+                our_runs(configuration, arrays, PATIENCE, torch.device(kind))[0]
                 for kind in ("cuda", "cpu")
             )
             times = {"seconds a run": on_gpu, "on one core": on_core, "ratio": on_core / on_gpu}

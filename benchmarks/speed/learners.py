@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.devices import default_device, use_threads
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learners import LEARNERS
 from labelcurve.engine.sweeps.configuration import Configuration
-from labelcurve.engine.sweeps.local import local_materials, run_locally
+from labelcurve.engine.sweeps.local import local_arrays, run_locally
+from labelcurve.engine.sweeps.planning import Planner
 
 # Short segments; longer multi-label sentences; many classes in a larger pool.
 DATA = ("oposum/tv", "mams", "banking77")
@@ -36,15 +37,15 @@ def measure(data: Sequence[str] = DATA, names: Sequence[str] = ()) -> list[dict[
 def _configuration(learner: str, source: str) -> Configuration:
     dataset = {"name": source, "seed_words": {"from": "labels"}, "related": [{"name": "demo"}]}
     grid = {"datasets": [dataset], "learners": learner, "strategies": "random", "all_labels": False}
-    return Planner(load_sweep(grid)).configurations()[0]
+    return Planner(load_sweep(grid), LIBRARY).configurations()[0]
 
 
 def _seconds(configuration: Configuration) -> list[float]:
-    materials = local_materials(configuration)
+    arrays = local_arrays(configuration)
     use_threads(1)
-    world, job, times = materials.on(default_device()), configuration.job(), []
+    evaluation, job, times = arrays.on(default_device()), configuration.job(), []
     for seed in range(2):
         started = time.perf_counter()
-        run_locally(world, replace(job, schedule=[LABELS], seeds=[seed]))
+        run_locally(evaluation, replace(job, schedule=[LABELS], seeds=[seed]))
         times.append(time.perf_counter() - started)
     return times

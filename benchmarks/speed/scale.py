@@ -17,8 +17,7 @@ import pyarrow.parquet as pq
 import torch
 import yaml
 
-from labelcurve.benchmarks import running
-from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.benchmarks.speed.watching import watch
 from labelcurve.engine.devices import use_threads
@@ -26,9 +25,11 @@ from labelcurve.engine.encoding.encoder import SHARD_TOKENS, Encoder
 from labelcurve.engine.encoding.job import TEXTS_PER_TOKENISER_CALL, fill_cache
 from labelcurve.engine.files import cache_root
 from labelcurve.engine.progress import Progress, Ranking
+from labelcurve.engine.runner import running
 from labelcurve.engine.runner.session import Request, Session
 from labelcurve.engine.simulation.loop import simulate
-from labelcurve.engine.sweeps.local import local_world
+from labelcurve.engine.sweeps.local import local_evaluation
+from labelcurve.engine.sweeps.planning import Planner
 from labelcurve.engine.sweeps.schema import Sweep
 
 DOMAINS = 6
@@ -65,7 +66,7 @@ def many_runs(runs: int) -> list[dict[str, Any]]:
         with multiprocessing.get_context("spawn").Pool(workers) as processes:
             bare = np.mean(processes.map(_seconds_a_bare_run, [sample] * workers, chunksize=1))
         sweep, memory = _margin_sweep(count), _Driver()
-        configurations = Planner(sweep).configurations()
+        configurations = Planner(sweep, LIBRARY).configurations()
         started = time.perf_counter()
         with tempfile.TemporaryDirectory() as scratch, Session(workers=workers) as session:
             if session.capacity(Request(cpus=1)) < workers:
@@ -90,12 +91,12 @@ def _seconds_a_bare_run(runs: int) -> float:
     sweep = _margin_sweep(runs)
     blocks = sweep.model_copy(update={"seeds": range(-(-len(sweep.seeds) // 10) * 10)})
     cases = [
-        (local_world(one, torch.device("cpu")), one.job())
-        for one in Planner(blocks).configurations()
+        (local_evaluation(one, torch.device("cpu")), one.job())
+        for one in Planner(blocks, LIBRARY).configurations()
     ]
     started = time.perf_counter()
-    for world, job in cases:
-        for _ in simulate(world, job):
+    for evaluation, job in cases:
+        for _ in simulate(evaluation, job):
             pass
     return (time.perf_counter() - started) / sum(len(job.seeds) for _, job in cases)
 
@@ -121,7 +122,7 @@ class _Replay:
 def serial_costs(texts: int = 200_000, runs: int = 600) -> dict[str, Any]:
     """What more GPUs or workers do not speed up, for the scaling model."""
     sweep = _margin_sweep(runs)
-    configurations = Planner(sweep).configurations()
+    configurations = Planner(sweep, LIBRARY).configurations()
     segments = [text for one in configurations for text in one.dataset.pool["text"].to_pylist()]
     encoder = Encoder(model := sweep.encoders[0].resolve())
     started = time.process_time()

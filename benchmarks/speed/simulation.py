@@ -20,7 +20,7 @@ import torch
 from sklearn.metrics import f1_score
 from threadpoolctl import threadpool_limits
 
-from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.benchmarks.speed.peers.choosers import choosers
 from labelcurve.benchmarks.speed.peers.model import Array, Model, Problem
@@ -28,10 +28,11 @@ from labelcurve.benchmarks.speed.peers.run import Chooser, Run
 from labelcurve.engine.devices import use_threads
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.learners.linear import Linear
+from labelcurve.engine.simulation.evaluation import TaskArrays
 from labelcurve.engine.simulation.rounds import Round
-from labelcurve.engine.simulation.world import Materials
 from labelcurve.engine.sweeps.configuration import Configuration
-from labelcurve.engine.sweeps.local import local_materials, run_locally
+from labelcurve.engine.sweeps.local import local_arrays, run_locally
+from labelcurve.engine.sweeps.planning import Planner
 from labelcurve.strategies import STRATEGIES
 from labelcurve.strategies.multilabel import MultiLabelStrategy
 
@@ -53,7 +54,7 @@ class Case:
         sizes = {"batch_size": self.batch_size, "budget": self.budget, "seeds": SEEDS}
         grid = {"datasets": self.data, "encoders": self.encoder, "strategies": spec, **sizes}
         same_job = {"all_labels": False, "threshold": 0.5}  # which is how the peers answer
-        return Planner(load_sweep(grid | same_job)).configurations()
+        return Planner(load_sweep(grid | same_job), LIBRARY).configurations()
 
 
 CASES = (
@@ -72,8 +73,8 @@ class PeerRun:
 def measure(cases: Sequence[Case] = CASES, strategies: Sequence[str] = ()) -> list[dict[str, Any]]:
     heats = []
     for case in cases:
-        [materials, *_] = [local_materials(one) for one in case.configurations("random")]
-        multilabel = materials.facts["multilabel"]
+        [arrays, *_] = [local_arrays(one) for one in case.configurations("random")]
+        multilabel = arrays.facts["multilabel"]
         heats += [
             (case, name)
             for name in strategies or STRATEGIES.built_in
@@ -126,11 +127,11 @@ def _overall(name: str, rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def _race(case: Case, configuration: Configuration) -> dict[str, Any]:
-    materials = local_materials(configuration)
-    seconds, ours = our_runs(configuration, materials, case.patience, torch.device("cpu"))
-    multilabel, answers = configuration.dataset.multilabel, materials.test_targets
-    pool, test = (np.array(materials.parts[part].vectors) for part in ("pool", "test"))
-    problem = Problem(pool, materials.pool_targets, test, multilabel, Linear.c)
+    arrays = local_arrays(configuration)
+    seconds, ours = our_runs(configuration, arrays, case.patience, torch.device("cpu"))
+    multilabel, answers = configuration.dataset.multilabel, arrays.test_targets
+    pool, test = (np.array(arrays.parts[part].vectors) for part in ("pool", "test"))
+    problem = Problem(pool, arrays.pool_targets, test, multilabel, Linear.c)
     settings, batches = vars(configuration.job().strategy), np.diff(configuration.schedule).tolist()
 
     def score(predictions: Array) -> float:
@@ -177,15 +178,15 @@ def _race(case: Case, configuration: Configuration) -> dict[str, Any]:
 
 
 def our_runs(
-    configuration: Configuration, materials: Materials, patience: float, device: torch.device
+    configuration: Configuration, arrays: TaskArrays, patience: float, device: torch.device
 ) -> tuple[float, dict[int, list[Round]]]:
     """Seconds a run, with all that the runs share included."""
     job = configuration.job()
-    run_locally(materials.on(device), replace(job, schedule=job.schedule[:2], seeds=[0]))
+    run_locally(arrays.on(device), replace(job, schedule=job.schedule[:2], seeds=[0]))
     runs: dict[int, list[Round]] = {}
-    started, world = time.perf_counter(), materials.on(device)
-    for seeds in torch.tensor(job.seeds).split(job.learner.lanes(world.task)):
-        runs |= run_locally(world, job.only(seeds.tolist()))
+    started, evaluation = time.perf_counter(), arrays.on(device)
+    for seeds in torch.tensor(job.seeds).split(job.learner.lanes(evaluation.task)):
+        runs |= run_locally(evaluation, job.only(seeds.tolist()))
         if (spent := time.perf_counter() - started) > patience:
             break
     return spent / len(runs), runs

@@ -11,11 +11,12 @@ import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.benchmarks.speed.watching import watch
 from labelcurve.engine.learners.linear import Linear
 from labelcurve.engine.sweeps.configuration import Configuration
+from labelcurve.engine.sweeps.planning import Planner
 
 SCRIPT = f"{__package__}.peers.sweep_script"
 
@@ -24,7 +25,7 @@ def measure(
     sweep: str = "oposum", encoder: str = "google-bert/bert-base-uncased"
 ) -> list[dict[str, Any]]:
     settings = {"encoders": encoder, "all_labels": False}
-    plan = _plan_for_script(Planner(load_sweep(sweep, settings)).configurations())
+    plan = _plan_for_script(Planner(load_sweep(sweep, settings), LIBRARY).configurations())
     with tempfile.TemporaryDirectory() as scratch:
         plan_file, scores, out, cache = (Path(scratch, name) for name in ("a", "b", "c", "d"))
         plan_file.write_text(json.dumps(plan))

@@ -16,16 +16,17 @@ import torch
 from torch import Tensor
 from transformers import AutoModel, AutoTokenizer
 
-from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.benchmarks.speed.peers import torch_loops
 from labelcurve.engine.decision import Rule
 from labelcurve.engine.devices import default_device, use_threads
 from labelcurve.engine.learners.neural.learner import NeuralLearner
 from labelcurve.engine.metrics import micro_macro_f1
+from labelcurve.engine.simulation.evaluation import Evaluation
 from labelcurve.engine.simulation.loop import Job
-from labelcurve.engine.simulation.world import World
-from labelcurve.engine.sweeps.local import local_world, run_locally
+from labelcurve.engine.sweeps.local import local_evaluation, run_locally
+from labelcurve.engine.sweeps.planning import Planner
 from labelcurve.engine.task import Rows
 
 # Learner, epochs, data, labels, seeds.
@@ -47,22 +48,22 @@ def measure(cases: Sequence[tuple[str, int, str, int, int]] = CASES) -> list[dic
 def _race(learner: str, epochs: int, data: str, labels: int, seeds: int) -> dict[str, Any]:
     grid = {"datasets": data, "learners": {"name": learner, "epochs": epochs}, "seeds": seeds}
     sizes = {"strategies": "random", "batch_size": labels, "budget": labels, "all_labels": False}
-    [configuration] = Planner(load_sweep(grid | sizes)).configurations()
-    world, job = local_world(configuration), replace(configuration.job(), threshold=0.5)
-    plain = (_plain_lstm if learner == "lstm" else _plain_finetune)(world, vars(job.learner))
-    run_locally(world, replace(job, schedule=[16], seeds=[0]))  # both sides warm up
-    tuned = partial(plain, bfloat16=_trains_in_bfloat16(job, world))
+    [configuration] = Planner(load_sweep(grid | sizes), LIBRARY).configurations()
+    evaluation, job = local_evaluation(configuration), replace(configuration.job(), threshold=0.5)
+    plain = (_plain_lstm if learner == "lstm" else _plain_finetune)(evaluation, vars(job.learner))
+    run_locally(evaluation, replace(job, schedule=[16], seeds=[0]))  # both sides warm up
+    tuned = partial(plain, bfloat16=_trains_in_bfloat16(job, evaluation))
     tuned(torch.arange(16))
     ours, theirs, in_float32, gaps = [], [], [], []
     for seed in job.seeds:
         started = time.perf_counter()
-        [found] = run_locally(world, job.only([seed]))[seed]
+        [found] = run_locally(evaluation, job.only([seed]))[seed]
         ours.append(time.perf_counter() - started)
         torch.manual_seed(seed)
         started = time.perf_counter()
-        answers = Rule(world.task.multilabel).answers(tuned(torch.tensor(found.picks))).cpu()
+        answers = Rule(evaluation.task.multilabel).answers(tuned(torch.tensor(found.picks))).cpu()
         theirs.append(time.perf_counter() - started)
-        their_f1 = float(micro_macro_f1(answers.numpy(), world.test_targets)[0])
+        their_f1 = float(micro_macro_f1(answers.numpy(), evaluation.test_targets)[0])
         gaps.append(100 * (found.micro_f1 - their_f1))
         if seed < FLOAT32_SEEDS[learner]:
             started = time.perf_counter()
@@ -80,40 +81,40 @@ def _race(learner: str, epochs: int, data: str, labels: int, seeds: int) -> dict
     }
 
 
-def _trains_in_bfloat16(job: Job, world: World) -> bool:
+def _trains_in_bfloat16(job: Job, evaluation: Evaluation) -> bool:
     assert isinstance(job.learner, NeuralLearner)
-    return job.learner.build(world.task, world.task.pool).trains_in_bfloat16
+    return job.learner.build(evaluation.task, evaluation.task.pool).trains_in_bfloat16
 
 
-def _plain_lstm(world: World, settings: dict[str, Any]) -> Callable[..., Tensor]:
+def _plain_lstm(evaluation: Evaluation, settings: dict[str, Any]) -> Callable[..., Tensor]:
     """Its token vectors are ready: in single precision, scaled, and on the device."""
 
     def tokens(rows: Rows) -> list[Tensor]:
         assert rows.tokens is not None
-        values = rows.tokens.values.to(world.task.device, torch.float32)
+        values = rows.tokens.values.to(evaluation.task.device, torch.float32)
         spans = zip(rows.tokens.starts.tolist(), rows.tokens.lengths.tolist(), strict=True)
         return [values[start : start + length] for start, length in spans]
 
-    pool, test = tokens(world.task.pool), tokens(world.test)
+    pool, test = tokens(evaluation.task.pool), tokens(evaluation.test)
     variances, centre = torch.var_mean(torch.cat(pool), dim=0)
     pool, test = (
         [(own - centre) / variances.mean().sqrt() for own in part] for part in (pool, test)
     )
-    build = partial(torch_loops.Lstm, len(centre), len(world.task.classes), settings)
-    return partial(_train, world, build, pool, test, settings)
+    build = partial(torch_loops.Lstm, len(centre), len(evaluation.task.classes), settings)
+    return partial(_train, evaluation, build, pool, test, settings)
 
 
-def _plain_finetune(world: World, settings: dict[str, Any]) -> Callable[..., Tensor]:
-    task = world.task
+def _plain_finetune(evaluation: Evaluation, settings: dict[str, Any]) -> Callable[..., Tensor]:
+    task = evaluation.task
     assert task.encoder is not None
     encoder = AutoModel.from_pretrained(task.encoder.folder).to(task.device)
     tokenizer = AutoTokenizer.from_pretrained(task.encoder.folder)
     build = partial(torch_loops.Finetune, encoder, tokenizer, len(task.classes), settings)
-    return partial(_train, world, build, task.pool.texts, world.test.texts, settings)
+    return partial(_train, evaluation, build, task.pool.texts, evaluation.test.texts, settings)
 
 
 def _train(
-    world: World,
+    evaluation: Evaluation,
     build: Any,
     pool: Sequence[Any],
     test: Sequence[Any],
@@ -122,7 +123,13 @@ def _train(
     *,
     bfloat16: bool,
 ) -> Tensor:
-    inputs, targets = [pool[row] for row in ids.tolist()], world.pool_targets[ids].float()
+    inputs, targets = [pool[row] for row in ids.tolist()], evaluation.pool_targets[ids].float()
     return torch_loops.train_and_predict(
-        build, inputs, targets, test, settings, multilabel=world.task.multilabel, bfloat16=bfloat16
+        build,
+        inputs,
+        targets,
+        test,
+        settings,
+        multilabel=evaluation.task.multilabel,
+        bfloat16=bfloat16,
     )

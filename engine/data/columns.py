@@ -1,14 +1,17 @@
 """A file's texts alone, for embedding."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from labelcurve.engine.data.dataset import SCHEMA
 from labelcurve.engine.data.settings_file import validate
 from labelcurve.engine.data.sources import read_records
 from labelcurve.engine.data.spec import DatasetSpec
+from labelcurve.engine.errors import InputError
 
 
 def read_texts(path: Path, **reading: Any) -> pa.Table:
@@ -17,3 +20,10 @@ def read_texts(path: Path, **reading: Any) -> pa.Table:
     texts = read_records(Path(path), spec, "ignored").texts
     schema = pa.schema([SCHEMA.field("row"), SCHEMA.field("text")])
     return pa.table([range(len(texts)), texts], schema=schema)
+
+
+def numbered(texts: Sequence[str]) -> pa.Table:
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(f"Text {row} is {text!r}, not a string.")
+    return pa.table({"row": np.arange(len(texts)), "text": pa.array(texts, pa.large_string())})

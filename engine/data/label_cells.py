@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from labelcurve.engine.data.column_choice import read_flag
 from labelcurve.engine.data.formats import doccano, label_studio, sheet
-from labelcurve.engine.data.grid import Cell, Grid
+from labelcurve.engine.data.frame import Cell, Frame
 from labelcurve.engine.data.labels import label_key, named_classes
 from labelcurve.engine.data.records import LabelCell, fold
 from labelcurve.engine.data.spec import DatasetSpec
@@ -14,16 +14,16 @@ from labelcurve.engine.errors import InputError
 WHOLE_NUMBER = re.compile(r"\s*(-?\d+)\.0+\s*")  # how a column of integers with gaps is exported
 
 
-def label_cells(grid: Grid, column: str, spec: DatasetSpec) -> list[LabelCell]:
-    cells = grid.cells(column)
+def label_cells(frame: Frame, column: str, spec: DatasetSpec) -> list[LabelCell]:
+    cells = frame.cells(column)
     meanings = {cell: plain(label_studio.chosen(cell)) for cell in set(cells)}
-    if names := grid.classes.get(column):
+    if names := frame.classes.get(column):
         by_index = {str(index): name for index, name in enumerate(names)}
         meanings = {cell: _class_names(cell, by_index) for cell in meanings}
     whole = named_classes(spec)
     typed = [c for c in meanings.values() if isinstance(c, str) and label_key(c) not in whole]
     may_split = not spec.label_separator and spec.multilabel is not False
-    if sheet.is_sheet(grid):
+    if sheet.is_sheet(frame):
         meanings |= {cell: None for cell in typed if label_key(cell) in sheet.SKIP_WORDS}
         meanings |= {cell: () for cell in typed if label_key(cell) in sheet.NONE_WORDS}
     elif may_split and doccano.joins_with_hashes(typed):
@@ -31,18 +31,18 @@ def label_cells(grid: Grid, column: str, spec: DatasetSpec) -> list[LabelCell]:
     return [meanings[cell] for cell in cells]
 
 
-def flagged_classes(grid: Grid, columns: Sequence[str]) -> list[LabelCell]:
+def flagged_classes(frame: Frame, columns: Sequence[str]) -> list[LabelCell]:
     """A row with every 0/1 cell blank is unlabelled; in any other, a blank cell means no."""
-    found: list[LabelCell] = [None] * len(grid.numbers)
+    found: list[LabelCell] = [None] * len(frame.numbers)
     for column in columns:
-        cells = grid.cells(column)
+        cells = frame.cells(column)
         flags = {cell: read_flag(cell, column) for cell in set(cells) if fold(str(cell))}
         for row, cell in enumerate(cells):
             if flags.get(cell) is not None:
                 found[row] = (*(found[row] or ()), *([column] if flags[cell] else []))
             elif cell in flags:
                 raise InputError(
-                    f"{grid.origin}, row {grid.numbers[row]}: the column {column!r} holds "
+                    f"{frame.origin}, row {frame.numbers[row]}: the column {column!r} holds "
                     f"{cell[:60]!r}. In a list of label columns, each cell is 1, 0 or blank."
                 )
     return found

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from labelcurve.engine.data.grid import SENTIMENT_NAMES, header_key
+from labelcurve.engine.data.frame import SENTIMENT_NAMES, header_key
 from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.data.records import LabelCell, Records, fold
 from labelcurve.engine.errors import InputError

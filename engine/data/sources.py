@@ -1,17 +1,19 @@
 """Choosing the reader for each source."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
 from labelcurve.engine.data.formats.files import File, open_file
 from labelcurve.engine.data.formats.folder import read_folder
 from labelcurve.engine.data.formats.hub import read_splits
+from labelcurve.engine.data.formats.in_memory import Source, read_in_memory
 from labelcurve.engine.data.formats.label_first import read_label_first
 from labelcurve.engine.data.formats.oats import read_oats
 from labelcurve.engine.data.formats.oposum import read_oposum, read_oposum_text
 from labelcurve.engine.data.formats.semeval import read_semeval
-from labelcurve.engine.data.formats.tables import grid_from_file
-from labelcurve.engine.data.grid import Grid
+from labelcurve.engine.data.formats.tables import frame_from_file
+from labelcurve.engine.data.frame import Frame
 from labelcurve.engine.data.missing_labels import without_missing
 from labelcurve.engine.data.reading import Format
 from labelcurve.engine.data.records import Records
@@ -36,8 +38,10 @@ FORMAT_BY_ENDING: dict[str, Format] = {
 def read_parts(spec: DatasetSpec, base: Path) -> dict[Part, Records]:
     """The records of each file or split that `spec` names, the training ones first."""
     if spec.hub:
-        grids = read_splits(spec, base)
-        parts = {part: table_records(grid, spec, _label_use(part)) for part, grid in grids.items()}
+        frames = read_splits(spec, base)
+        parts = {
+            part: table_records(frame, spec, _label_use(part)) for part, frame in frames.items()
+        }
         # Many data sets publish a test split with its labels withheld.
         return {
             part: records
@@ -54,17 +58,23 @@ def read_parts(spec: DatasetSpec, base: Path) -> dict[Part, Records]:
     }
 
 
-def read_records(path: Path, spec: DatasetSpec, use: LabelUse) -> Records:
-    return read_source(path, spec, use)[0]
+def read_records(source: Source, spec: DatasetSpec, use: LabelUse) -> Records:
+    return read_source(source, spec, use)[0]
 
 
-def read_source(path: Path, spec: DatasetSpec, use: LabelUse) -> tuple[Records, Grid | None]:
+def read_source(source: Source, spec: DatasetSpec, use: LabelUse) -> tuple[Records, Frame | None]:
     """The records and, if the source is a table, all its columns."""
-    found = read_folder(path, spec.encoding) if path.is_dir() else _read_file(path, spec, use)
-    return (table_records(found, spec, use), found) if isinstance(found, Grid) else (found, None)
+    found: Records | Frame
+    if not isinstance(source, str | os.PathLike):
+        found = read_in_memory(source)
+    elif Path(source).is_dir():
+        found = read_folder(Path(source), spec.encoding)
+    else:
+        found = _read_file(Path(source), spec, use)
+    return (table_records(found, spec, use), found) if isinstance(found, Frame) else (found, None)
 
 
-def _read_file(path: Path, spec: DatasetSpec, use: LabelUse) -> Records | Grid:
+def _read_file(path: Path, spec: DatasetSpec, use: LabelUse) -> Records | Frame:
     file = open_file(path, spec)
     by_ending = (kind for ending, kind in FORMAT_BY_ENDING.items() if file.name.endswith(ending))
     kind = spec.format or next(by_ending, "table")
@@ -74,7 +84,7 @@ def _read_file(path: Path, spec: DatasetSpec, use: LabelUse) -> Records | Grid:
         return records
     labels = [spec.labels] if isinstance(spec.labels, str) else spec.labels or ()
     wanted = [name for name in (spec.text, *(labels if use != "ignored" else ())) if name]
-    return grid_from_file(file, spec, wanted)
+    return frame_from_file(file, spec, wanted)
 
 
 def _label_use(part: Part) -> LabelUse:

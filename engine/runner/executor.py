@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from labelcurve.engine.runner.experiment import run_trials
 from labelcurve.engine.runner.session import Request
-from labelcurve.engine.runner.supplies import Supplies
-from labelcurve.engine.runner.trial import Assignment, Delivery
+from labelcurve.engine.runner.trial import Assignment, TrialResult
+from labelcurve.engine.runner.trial_inputs import TrialInputs
 from labelcurve.engine.simulation.rounds import Failure
 from labelcurve.engine.sweeps.configuration import Configuration
 from labelcurve.engine.sweeps.ledger import Ledger
@@ -20,22 +20,22 @@ SEEDS_PER_BLOCK = 10
 @dataclass(frozen=True)
 class Executor:
     ledger: Ledger
-    supplies: Supplies
+    inputs: TrialInputs
 
     def run(self) -> None:
-        self.supplies.embed(self.ledger.unfinished())
+        self.inputs.embed(self.ledger.unfinished())
         # Runs that raise have failed. Runs whose worker dies are resumed from the store.
         for learns_from_others in (False, True):
             for attempt in range(1, MAX_ATTEMPTS + 1):
                 groups: dict[Request, list[Configuration]] = {}
                 for waiting in self.ledger.unfinished():
                     if bool(waiting.picks_from) == learns_from_others:
-                        groups.setdefault(self.supplies.request(waiting), []).append(waiting)
+                        groups.setdefault(self.inputs.request(waiting), []).append(waiting)
                 for request, group in groups.items():
                     self._attempt(group, request, last=attempt == MAX_ATTEMPTS)
 
     def _attempt(self, group: Sequence[Configuration], request: Request, *, last: bool) -> None:
-        workers = self.supplies.session.capacity(request)
+        workers = self.inputs.session.capacity(request)
         pieces = -(-TRIALS_PER_WORKER * workers // len(group))
         assignments = [piece for one in group for piece in self._assign(one, pieces, alone=last)]
         self.ledger.show()
@@ -55,10 +55,10 @@ class Executor:
         for start in range(0, len(units), size):
             chosen = set(units[start : start + size])
             part = job.only([seed for seed in job.seeds if seed // unit in chosen])
-            yield self.supplies.assignment(configuration, part, links)
+            yield self.inputs.assignment(configuration, part, links)
 
-    def _receive(self, delivery: Delivery) -> None:
-        self.ledger.record(delivery.key, delivery.rounds, delivery.failures)
+    def _receive(self, result: TrialResult) -> None:
+        self.ledger.record(result.key, result.rounds, result.failures)
 
     def _give_up(self, group: Sequence[Configuration], deaths: Mapping[str, str]) -> None:
         for configuration in group:

@@ -14,7 +14,7 @@ from ray import tune
 
 from labelcurve.engine.registry import modules
 from labelcurve.engine.runner.session import Request
-from labelcurve.engine.runner.trial import Assignment, Delivery, SimulationTrial
+from labelcurve.engine.runner.trial import Assignment, SimulationTrial, TrialResult
 
 # Our own store holds the results, and our own code reports failures and handles Ctrl-C.
 TUNE_ENVIRONMENT = {
@@ -87,7 +87,7 @@ def run_trials(
     assignments: Sequence[Assignment],
     request: Request,
     workers: int,
-    deliver: Callable[[Delivery], None],
+    deliver: Callable[[TrialResult], None],
 ) -> dict[str, str]:
     """Returns, by configuration key, why trials died."""
     deaths: dict[str, str] = {}
@@ -95,7 +95,7 @@ def run_trials(
     def on_error(config: dict[str, Any], cause: str) -> None:
         deaths[assignments[config["assignment"]].key] = cause
 
-    listener = Listener(lambda result: deliver(result.pop("delivery")), on_error)
+    listener = Listener(lambda result: deliver(result.pop("result")), on_error)
     with quiet_experiment(listener, workers) as run_config:
         references = [ray.put(assignment) for assignment in assignments]
         tune.Tuner(

@@ -16,9 +16,9 @@ from ray import tune
 from labelcurve.engine.devices import default_device, use_threads
 from labelcurve.engine.runner.session import Request
 from labelcurve.engine.runner.shipping import ShippedModel
+from labelcurve.engine.simulation.evaluation import Evaluation
 from labelcurve.engine.simulation.loop import Job, simulate
 from labelcurve.engine.simulation.rounds import Failure, Round
-from labelcurve.engine.simulation.world import World
 from labelcurve.engine.storage.store import rounds_table
 
 # A trial reports this often, which bounds both the cost of reporting and the work lost in a crash.
@@ -26,7 +26,7 @@ REPORT_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
-class SharedMaterials:
+class SharedTaskArrays:
     """References into Ray's object store."""
 
     rest: Any
@@ -39,42 +39,42 @@ class Assignment:
     key: str
     job: Job
     links: Mapping[int, int]
-    materials: SharedMaterials
+    arrays: SharedTaskArrays
     plugin_timeout: float | None  # seconds a round; None for built-in code
 
 
 @dataclass(frozen=True)
-class Delivery:
+class TrialResult:
     key: str
     rounds: pa.Table
     failures: Sequence[Failure]
 
 
 class Worker:
-    """Keeps the latest world, and with it the pool's geometry, from one assignment to the next."""
+    """Keeps the latest task, and with it the pool's geometry, from one assignment to the next."""
 
     def __init__(self, request: Request) -> None:
         use_threads(int(request.cpus))
         self.device = default_device(gpu_allowed=request.gpus > 0)
-        self._kept: tuple[object, World] | None = None
+        self._kept: tuple[object, Evaluation] | None = None
 
-    def world(self, assignment: Assignment) -> World:
-        shared, private = assignment.materials, assignment.plugin_timeout is not None
+    def evaluation(self, assignment: Assignment) -> Evaluation:
+        shared, private = assignment.arrays, assignment.plugin_timeout is not None
         if self._kept and self._kept[0] == shared.rest and not private:
             return self._kept[1]
         self._kept = None
         parts = {name: ray.get(reference) for name, reference in shared.parts.items()}
         model = {"encoder": shared.model.unpack()} if shared.model else {}
-        materials = replace(ray.get(shared.rest), parts=parts, **model)
-        world: World = materials.on(self.device, private=private)
+        arrays = replace(ray.get(shared.rest), parts=parts, **model)
+        evaluation: Evaluation = arrays.on(self.device, private=private)
         if not private:
-            self._kept = (shared.rest, world)
-        return world
+            self._kept = (shared.rest, evaluation)
+        return evaluation
 
-    def work(self, assignment: Assignment) -> Iterator[tuple[Delivery, bool]]:
+    def work(self, assignment: Assignment) -> Iterator[tuple[TrialResult, bool]]:
         """Deliveries, each with whether it is the last."""
         links = dict(assignment.links)
-        rounds = simulate(self.world(assignment), assignment.job)
+        rounds = simulate(self.evaluation(assignment), assignment.job)
         done = False
         while not done:
             news: list[Round | Failure] = []
@@ -86,7 +86,7 @@ class Worker:
                 news += latest or ()
             table = rounds_table((item for item in news if isinstance(item, Round)), links)
             failures = [item for item in news if isinstance(item, Failure)]
-            yield Delivery(assignment.key, table, failures), done
+            yield TrialResult(assignment.key, table, failures), done
 
 
 class SimulationTrial(tune.Trainable):
@@ -108,8 +108,8 @@ class SimulationTrial(tune.Trainable):
         return True
 
     def step(self) -> dict[str, Any]:
-        delivery, done = next(self.deliveries)
-        return {"delivery": delivery, "done": done}
+        result, done = next(self.deliveries)
+        return {"result": result, "done": done}
 
 
 @contextmanager

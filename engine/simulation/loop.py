@@ -15,10 +15,10 @@ from labelcurve.engine.decision import Rule
 from labelcurve.engine.learner import Learner, checked_probabilities
 from labelcurve.engine.metrics import micro_macro_f1
 from labelcurve.engine.randomness import Streams
+from labelcurve.engine.simulation.evaluation import Evaluation
 from labelcurve.engine.simulation.oracle import Oracle
 from labelcurve.engine.simulation.rounds import Failure, Round, pack_predictions
 from labelcurve.engine.simulation.selection import choose_batch
-from labelcurve.engine.simulation.world import World
 from labelcurve.engine.strategy import PoolScores, State, Strategy
 from labelcurve.engine.task import Labels
 
@@ -58,15 +58,17 @@ class _Run:
     memo: dict[Hashable, Any] = field(default_factory=dict)
 
 
-def simulate(world: World, job: Job) -> Iterator[list[Round | Failure]]:
+def simulate(evaluation: Evaluation, job: Job) -> Iterator[list[Round | Failure]]:
     """Yield what is new after each round."""
     # A fit on the whole pool is large and has one seed, so its spare lanes would only cost.
-    width = 1 if job.schedule[0] == len(world.task.pool) else job.learner.lanes(world.task)
+    width = (
+        1 if job.schedule[0] == len(evaluation.task.pool) else job.learner.lanes(evaluation.task)
+    )
     blocks: dict[int, list[int]] = {}
     for seed in job.seeds:
         blocks.setdefault(seed // width, []).append(seed)
     for seeds in blocks.values():
-        block = _Block(world, job, seeds, width)
+        block = _Block(evaluation, job, seeds, width)
         try:
             for number, size in enumerate(job.schedule):
                 with torch.no_grad():
@@ -83,9 +85,11 @@ class _Block:
     its rounding does not depend on which other seeds run.
     """
 
-    def __init__(self, world: World, job: Job, seeds: Sequence[int], width: int) -> None:
-        self.world, self.job, self.width = world, job, width
-        oracles = [Oracle(world.pool_targets, world.task, job.noise, seed) for seed in seeds]
+    def __init__(self, evaluation: Evaluation, job: Job, seeds: Sequence[int], width: int) -> None:
+        self.evaluation, self.job, self.width = evaluation, job, width
+        oracles = [
+            Oracle(evaluation.pool_targets, evaluation.task, job.noise, seed) for seed in seeds
+        ]
         self.runs = [
             _Run(seed, seed % width, oracle, oracle.nothing(), copy.deepcopy(job.strategy))
             for seed, oracle in zip(seeds, oracles, strict=True)
@@ -119,7 +123,7 @@ class _Block:
             return news
 
         predictions, confidence = self._answer_test(self.scores.rules)
-        micro, macro = micro_macro_f1(predictions, self.world.test_targets)
+        micro, macro = micro_macro_f1(predictions, self.evaluation.test_targets)
         for run, already in zip(self.runs, stored, strict=True):
             if number >= already:
                 batch_ids, chosen_by, select_seconds = chosen[run.seed]
@@ -136,13 +140,13 @@ class _Block:
                         expected_f1=confidence[run.lane],
                         select_seconds=select_seconds,
                         fit_seconds=fit_seconds,
-                        device=self.world.task.device.type,
+                        device=self.evaluation.task.device.type,
                     )
                 )
         return news
 
     def _choose(self, run: _Run, number: int, k: int) -> tuple[NDArray[np.int64], str]:
-        task, known = self.world.task, self.job.known_picks.get(run.seed, ())
+        task, known = self.evaluation.task, self.job.known_picks.get(run.seed, ())
         if number < len(known):
             return np.array(known[number], np.int64), "given"
         state = State(
@@ -170,13 +174,13 @@ class _Block:
         seeds = [by_lane.get(lane, model).seed for lane in range(self.width)]
         rngs = Streams(seeds, "learner", max(len(model.batch_sizes) - 1, 0))
         with torch.enable_grad():
-            self.job.learner.fit_together(self.learners, self.world.task, self.labels, rngs)
-        return PoolScores(self.learners, self.world.task, self.labels, self.job.threshold)
+            self.job.learner.fit_together(self.learners, self.evaluation.task, self.labels, rngs)
+        return PoolScores(self.learners, self.evaluation.task, self.labels, self.job.threshold)
 
     def _answer_test(self, rules: Sequence[Rule]) -> tuple[np.ndarray, list[float]]:
         """Each lane's answers, and the F1 that they would score if its probabilities were right."""
-        task = self.world.task
-        probabilities = checked_probabilities(self.learners, task, self.world.test)
+        task = self.evaluation.task
+        probabilities = checked_probabilities(self.learners, task, self.evaluation.test)
         if task.multilabel:
             answers = torch.stack(list(map(Rule.answers, rules, probabilities)))
             hits, given = (probabilities * answers).sum((1, 2)), answers.sum((1, 2))

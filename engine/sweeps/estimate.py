@@ -11,10 +11,10 @@ import torch
 from labelcurve.engine.encoding.cache import EmbeddedTokens, VectorCache, text_keys
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.encoding.recipe import read_json
+from labelcurve.engine.simulation.evaluation import Part, TaskArrays
 from labelcurve.engine.simulation.loop import simulate
-from labelcurve.engine.simulation.world import Materials, Part
 from labelcurve.engine.sweeps.configuration import Configuration
-from labelcurve.engine.sweeps.preparation import Order, texts_by_encoder
+from labelcurve.engine.sweeps.preparation import Requirements, texts_by_encoder
 
 REHEARSAL_ROWS = 4_000
 ENCODING_SAMPLE = 48
@@ -34,7 +34,7 @@ class EncodingEstimate:
 def estimate_encoding(configurations: Sequence[Configuration]) -> list[EncodingEstimate]:
     estimates = []
     for model, (texts, token_texts) in texts_by_encoder(
-        [Order.of(c) for c in configurations]
+        [Requirements.of(c) for c in configurations]
     ).items():
         missing: dict[str, None] = {}
         for cache, wanted in (
@@ -66,26 +66,27 @@ def core_seconds_a_run(configuration: Configuration) -> float:
     """Times a round from the middle of the schedule, scaled to the whole pool."""
     dataset, schedule = configuration.dataset, configuration.schedule
     rows = min(len(dataset.pool), REHEARSAL_ROWS)
-    world = _stand_in(configuration, rows).on(torch.device("cpu"))
+    evaluation = _stand_in(configuration, rows).on(torch.device("cpu"))
     middle = schedule[max(0, len(schedule) // 2 - 1) :][:2]
     shrink = min(1.0, rows / max(middle[-1], 1))
     job = configuration.job()
-    lanes = min(job.learner.lanes(world.task), len(job.seeds))
+    lanes = min(job.learner.lanes(evaluation.task), len(job.seeds))
     sizes = sorted({int(size * shrink) for size in middle})
     before = time.process_time()
     seconds = 0.0
-    for news in simulate(world, replace(job, schedule=sizes, seeds=range(lanes))):
+    for news in simulate(evaluation, replace(job, schedule=sizes, seeds=range(lanes))):
         spent, before = time.process_time() - before, time.process_time()
         choosing = min(spent, sum(getattr(item, "select_seconds", 0.0) for item in news))
         seconds = (choosing * len(dataset.pool) / rows + (spent - choosing) / shrink) / lanes
     return seconds * len(schedule)
 
 
-def _stand_in(configuration: Configuration, rows: int) -> Materials:
+def _stand_in(configuration: Configuration, rows: int) -> TaskArrays:
     """Vectors that carry a noisy trace of the labels, so that learners work about as hard."""
-    order, rng = Order.of(configuration), np.random.default_rng(0)
+    required, rng = Requirements.of(configuration), np.random.default_rng(0)
     dataset = replace(
-        order.dataset, pool=order.dataset.pool.take(rng.permutation(len(order.dataset.pool))[:rows])
+        required.dataset,
+        pool=required.dataset.pool.take(rng.permutation(len(required.dataset.pool))[:rows]),
     )
     width = _dimensions(configuration)
     centres = rng.standard_normal((len(dataset.classes), width), dtype=np.float32) / 4
@@ -99,24 +100,24 @@ def _stand_in(configuration: Configuration, rows: int) -> Materials:
         parts[name] = Part.of(
             table, vectors.astype(np.float32), EmbeddedTokens(values, 0 * lengths, lengths)
         )
-    phrases = {text: rng.standard_normal(width, dtype=np.float32) for text in order.phrases}
-    return Materials.of(dataset, parts, encoder=order.encoder, phrases=phrases)
+    phrases = {text: rng.standard_normal(width, dtype=np.float32) for text in required.phrases}
+    return TaskArrays.of(dataset, parts, encoder=required.encoder, phrases=phrases)
 
 
 def peak_bytes(configurations: Sequence[Configuration], workers: int) -> float:
     """On one machine: the shared vectors, and each worker with its scores for the largest pool."""
     shared, private = {}, 0.0
     for configuration in configurations:
-        order, width = Order.of(configuration), _dimensions(configuration)
-        for name, table, vectors, tokens in order.parts():
+        required, width = Requirements.of(configuration), _dimensions(configuration)
+        for name, table, vectors, tokens in required.parts():
             size = 4 * len(table) * vectors + (
                 2 * _token_counts(table["text"]).sum() if tokens else 0
             )
-            shared[order.dataset, order.encoder, name, vectors, tokens] = float(size * width)
-        pool = len(order.dataset.pool)
+            shared[required.dataset, required.encoder, name, vectors, tokens] = float(size * width)
+        pool = len(required.dataset.pool)
         private = max(
             private,
-            4.0 * pool * (6 * len(order.dataset.classes) + width * (not configuration.built_in)),
+            4.0 * pool * (6 * len(required.dataset.classes) + width * (not configuration.built_in)),
         )
     return DRIVER_BYTES + sum(shared.values()) + workers * (WORKER_BYTES + private)
 

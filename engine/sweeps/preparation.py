@@ -1,4 +1,4 @@
-"""Embedding what some configurations need, and gathering it into their materials."""
+"""Embedding what some configurations need, and gathering it into their arrays."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,13 +11,13 @@ from labelcurve.engine.encoding.job import fill_cache
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.encoding.workers import StartWorkers, in_process
 from labelcurve.engine.progress import Progress
-from labelcurve.engine.simulation.world import Materials, Part, bare_task
+from labelcurve.engine.simulation.evaluation import Part, TaskArrays, bare_task
 from labelcurve.engine.sweeps.configuration import Configuration
 
 
 @dataclass(frozen=True)
-class Order:
-    """What one or more configurations need of a data set. Equal orders share their materials."""
+class Requirements:
+    """What one or more configurations need of a data set. Equal ones share their arrays."""
 
     dataset: Dataset
     encoder: EncoderModel | None
@@ -29,7 +29,7 @@ class Order:
     model_files: bool
 
     @classmethod
-    def of(cls, configuration: Configuration) -> "Order":
+    def of(cls, configuration: Configuration) -> "Requirements":
         dataset, needs = configuration.dataset, configuration.needs
         learner, encoder = configuration.learner.instance, configuration.used_encoder
         extra = "unlabelled" in needs and dataset.unlabelled is not None
@@ -54,27 +54,31 @@ class Order:
             yield "unlabelled", self.dataset.unlabelled, self.unlabelled_vectors, False
 
 
-def texts_by_encoder(orders: Sequence[Order]) -> dict[EncoderModel, tuple[list[str], list[str]]]:
+def texts_by_encoder(
+    requirements: Sequence[Requirements],
+) -> dict[EncoderModel, tuple[list[str], list[str]]]:
     """For each encoder: the texts that need vectors, and those that need token vectors."""
     wanted: dict[EncoderModel, tuple[list[str], list[str]]] = {}
-    for order in dict.fromkeys(orders):
-        if order.encoder:
-            texts, token_texts = wanted.setdefault(order.encoder, ([], []))
-            texts += order.phrases
-            for _, table, vectors, tokens in order.parts():
+    for required in dict.fromkeys(requirements):
+        if required.encoder:
+            texts, token_texts = wanted.setdefault(required.encoder, ([], []))
+            texts += required.phrases
+            for _, table, vectors, tokens in required.parts():
                 if vectors or tokens:
                     (token_texts if tokens else texts).extend(table["text"].to_pylist())
     return wanted
 
 
 def embed_all(
-    orders: Sequence[Order], progress: Progress, start_workers: StartWorkers | None = None
+    requirements: Sequence[Requirements],
+    progress: Progress,
+    start_workers: StartWorkers | None = None,
 ) -> None:
-    for encoder, (texts, token_texts) in texts_by_encoder(orders).items():
+    for encoder, (texts, token_texts) in texts_by_encoder(requirements).items():
         fill_cache(encoder, texts, token_texts, start_workers or in_process, progress)
 
 
-class Gatherer:
+class VectorReader:
     """Reads embedded parts from the cache, and keeps what users should know about them."""
 
     def __init__(self) -> None:
@@ -82,27 +86,31 @@ class Gatherer:
         self.notes: dict[str, set[str]] = {}  # by data set fingerprint
         self.computed_in: dict[str, set[str]] = {}
 
-    def part(self, order: Order, name: str, table: pa.Table, vectors: bool, tokens: bool) -> Part:
-        encoder = order.encoder
+    def part(
+        self, required: Requirements, name: str, table: pa.Table, vectors: bool, tokens: bool
+    ) -> Part:
+        encoder = required.encoder
         if encoder is None or not (vectors or tokens):
-            return Part.of(table, order.dataset.vectors[name] if vectors else None)
+            return Part.of(table, required.dataset.vectors[name] if vectors else None)
         keys = text_keys(table["text"].to_pylist())
         embedded = self._cache(encoder).vectors(keys)
         self.computed_in.setdefault(encoder.name, set()).update(embedded.computed_in)
         if cut := int(embedded.truncated.sum()):
-            self.notes.setdefault(order.dataset.fingerprint, set()).add(
+            self.notes.setdefault(required.dataset.fingerprint, set()).add(
                 f"{cut:,} of {len(table):,} {name} texts were truncated to fit {encoder.name}."
             )
         ragged = self._cache(encoder, tokens=True).tokens(keys) if tokens else None
         return Part.of(table, embedded.vectors if vectors else None, ragged)
 
-    def materials(self, order: Order, *, with_parts: bool = True) -> Materials:
+    def arrays(self, required: Requirements, *, with_parts: bool = True) -> TaskArrays:
         phrases = {}
-        if order.encoder and order.phrases:
-            embedded = self._cache(order.encoder).vectors(text_keys(order.phrases))
-            phrases = dict(zip(order.phrases, embedded.vectors, strict=True))
-        parts = {part[0]: self.part(order, *part) for part in order.parts()} if with_parts else {}
-        return Materials.of(order.dataset, parts, encoder=order.encoder, phrases=phrases)
+        if required.encoder and required.phrases:
+            embedded = self._cache(required.encoder).vectors(text_keys(required.phrases))
+            phrases = dict(zip(required.phrases, embedded.vectors, strict=True))
+        parts = (
+            {part[0]: self.part(required, *part) for part in required.parts()} if with_parts else {}
+        )
+        return TaskArrays.of(required.dataset, parts, encoder=required.encoder, phrases=phrases)
 
     def _cache(self, encoder: EncoderModel, *, tokens: bool = False) -> VectorCache:
         cache = VectorCache(encoder, "tokens" if tokens else "vector")

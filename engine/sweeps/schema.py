@@ -42,11 +42,11 @@ Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0, lt=2**62)]
 Positive = Annotated[Count, Field(gt=0)]
 
 
-class Settings(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class EncoderSpec(Settings):
+class EncoderSpec(Section):
     """A Hub id or a folder. The other keys override what the model declares."""
 
     name: str = Field(min_length=1)
@@ -84,7 +84,7 @@ class EncoderSpec(Settings):
         )
 
 
-class Resources(Settings):
+class Resources(Section):
     cpus_per_trial: Positive = 1
     gpus_per_trial: Annotated[float, Field(ge=0)] | None = None  # None: as the learner suggests
 
@@ -96,19 +96,19 @@ class Resources(Settings):
         return gpus
 
 
-class Cost(Settings):
+class Cost(Section):
     per_row: Annotated[float, Field(ge=0)] = 0.0
     per_word: Annotated[float, Field(ge=0)] = 0.0
 
 
-class Transfer(Settings):
+class Transfer(Section):
     """A model that is also trained on each run's picks. What is left out stays as in that run."""
 
     learner: Any = None
     encoder: EncoderSpec | None = None
 
 
-class Grid(Settings):
+class Grid(Section):
     """Every combination of these lists is run."""
 
     datasets: Annotated[list[DatasetSpec], BeforeValidator(_as_list)] = []

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.simulation.world import bare_task
+from labelcurve.engine.simulation.evaluation import bare_task
 from labelcurve.engine.sweeps.configuration import Configuration
 from labelcurve.engine.task import Task
 

@@ -11,7 +11,7 @@ from labelcurve.engine.data.dataset import SCHEMA, Dataset
 from labelcurve.engine.encoding.cache import EmbeddedTokens
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.learner import Learner
-from labelcurve.engine.simulation.world import Materials, Part, bare_task
+from labelcurve.engine.simulation.evaluation import Part, TaskArrays, bare_task
 from labelcurve.engine.sweeps.schema import EncoderSpec
 
 TOPICS = {
@@ -48,7 +48,7 @@ def mixed_labels(rows: int, *, multilabel: bool) -> list[list[int]]:
     return [patterns[row % len(patterns)] for row in range(rows)]
 
 
-def made_up_materials(pool: pa.Table, learner: Learner, *, multilabel: bool) -> Materials:
+def made_up_arrays(pool: pa.Table, learner: Learner, *, multilabel: bool) -> TaskArrays:
     """A word's vector comes from its hash, and a text's is the mean of its words'."""
     dataset = Dataset(
         name="made up",
@@ -62,7 +62,7 @@ def made_up_materials(pool: pa.Table, learner: Learner, *, multilabel: bool) -> 
     needs_model = "encoder" in learner.needs
     encoder = EncoderSpec(name=DEFAULT_ENCODER).resolve() if needs_model else None
     phrases = learner.phrases(bare_task(dataset, encoder))
-    return Materials.of(
+    return TaskArrays.of(
         dataset,
         {"pool": _part(dataset.pool), "test": _part(dataset.test)},
         encoder=encoder,

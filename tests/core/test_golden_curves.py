@@ -12,15 +12,16 @@ import numpy as np
 import pytest
 import torch
 
-from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.data.dataset import Dataset
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER, METHOD_VERSION
 from labelcurve.engine.learners.linear import Linear
+from labelcurve.engine.simulation.evaluation import Part, TaskArrays
 from labelcurve.engine.simulation.loop import Job
-from labelcurve.engine.simulation.world import Materials, Part
 from labelcurve.engine.sweeps.configuration import LOOP_VERSION
-from labelcurve.engine.sweeps.local import local_materials, run_locally
+from labelcurve.engine.sweeps.local import local_arrays, run_locally
+from labelcurve.engine.sweeps.planning import Planner
 from labelcurve.strategies import STRATEGIES
 from labelcurve.strategies.multilabel import MultiLabelStrategy
 from labelcurve.testing.synthetic import made_up_table, mixed_labels
@@ -52,7 +53,7 @@ def made_up(name):
         vectors = dataset.targets(table) @ centres + 1.5 * rng.normal(size=(len(table), 8))
         parts[part] = Part.of(table, vectors.astype(np.float32))
     job = Job(learner=Linear(), strategy=strategy, schedule=(10, 14, 18), seeds=[0])
-    return Materials.of(dataset, parts), job, []
+    return TaskArrays.of(dataset, parts), job, []
 
 
 def on_real_vectors(learner, strategy, task):
@@ -63,18 +64,18 @@ def on_real_vectors(learner, strategy, task):
         "strategies": [strategy],
     }
     sizes = {"batch_size": 8, "budget": 24, "seeds": 1, "all_labels": False}
-    [configuration] = Planner(load_sweep(sweep | sizes)).configurations()
-    return local_materials(configuration), configuration.job(), [METHOD_VERSION]
+    [configuration] = Planner(load_sweep(sweep | sizes), LIBRARY).configurations()
+    return local_arrays(configuration), configuration.job(), [METHOD_VERSION]
 
 
 def run_of(case, rounding=0.0):
     """`rounding` stands for another machine's."""
-    materials, job, versions = on_real_vectors(*case.split()) if " " in case else made_up(case)
+    arrays, job, versions = on_real_vectors(*case.split()) if " " in case else made_up(case)
     parts = {}
-    for name, part in materials.parts.items():
+    for name, part in arrays.parts.items():
         noise = np.random.default_rng(1).normal(size=part.vectors.shape)
         parts[name] = replace(part, vectors=(part.vectors * (1 + rounding * noise)).astype("f4"))
-    rounds = run_locally(replace(materials, parts=parts).on(torch.device("cpu")), job)[0]
+    rounds = run_locally(replace(arrays, parts=parts).on(torch.device("cpu")), job)[0]
     return {
         "versions": [LOOP_VERSION, job.learner.version, job.strategy.version, *versions],
         "picks": [sorted(one.picks.tolist()) for one in rounds[1:]],

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 CHECKOUT = Path(__file__).parents[2]
-FOLDERS = ["engine", "strategies", "benchmarks", "labelcurve"]
+FOLDERS = ["engine", "strategies", "benchmarks", "labelling", "labelcurve"]
 # A module may import from its own line and from those above it. The longest name that fits counts.
 LAYERS = [
     ["engine"],
@@ -21,7 +21,7 @@ LAYERS = [
     ["engine.sweeps"],
     ["engine.runner"],
     ["strategies"],
-    ["benchmarks"],
+    ["benchmarks", "labelling"],
     [""],
 ]
 RANKS = {name: rank for rank, names in enumerate(LAYERS) for name in names}

@@ -22,17 +22,17 @@ from labelcurve.engine.sweeps.configuration import make_schedule
 from labelcurve.engine.sweeps.local import run_locally
 from labelcurve.strategies.random import Random
 from labelcurve.strategies.uncertainty import Margin
-from labelcurve.testing.synthetic import made_up_materials, made_up_table, mixed_labels
+from labelcurve.testing.synthetic import made_up_arrays, made_up_table, mixed_labels
 
 
-def world_of(labels, multilabel=False):
+def evaluation_of(labels, multilabel=False):
     pool = made_up_table(labels, 0)
-    return made_up_materials(pool, Linear(), multilabel=multilabel).on(torch.device("cpu"))
+    return made_up_arrays(pool, Linear(), multilabel=multilabel).on(torch.device("cpu"))
 
 
 @pytest.fixture
-def world():
-    return world_of(mixed_labels(90, multilabel=False))
+def evaluation():
+    return evaluation_of(mixed_labels(90, multilabel=False))
 
 
 def job(strategy, learner=None, seeds=(0,), schedule=(6, 12, 18)):
@@ -43,9 +43,9 @@ def choosing(select):
     return type("Custom", (Strategy,), {"select": lambda self, state, k, rng: select(state, k)})()
 
 
-def test_a_seed_that_fails_changes_no_bit_of_those_stacked_with_it(world):
-    alone = run_locally(world, job(Margin(), seeds=(1,), schedule=(6, 12, 18, 24)))[1]
-    doomed = run_locally(world, job(Margin()))[0][0].picks.tolist()
+def test_a_seed_that_fails_changes_no_bit_of_those_stacked_with_it(evaluation):
+    alone = run_locally(evaluation, job(Margin(), seeds=(1,), schedule=(6, 12, 18, 24)))[1]
+    doomed = run_locally(evaluation, job(Margin()))[0][0].picks.tolist()
 
     def select(state, k):
         if len(state.labels) == 12 and state.labelled[:6].tolist() == doomed:
@@ -53,7 +53,7 @@ def test_a_seed_that_fails_changes_no_bit_of_those_stacked_with_it(world):
         return Margin().select(state, k, None)
 
     both = job(choosing(select), seeds=(0, 1), schedule=(6, 12, 18, 24))
-    news = [item for some in simulate(world, both) for item in some]
+    news = [item for some in simulate(evaluation, both) for item in some]
     assert [item.seed for item in news if isinstance(item, Failure)] == [0]
     assert [item.expected_f1 for item in news if item.seed == 1] == [r.expected_f1 for r in alone]
 
@@ -80,15 +80,19 @@ def test_no_constant_answer_beats_the_best(seed):
     assert score(best_constant_answer(targets, multilabel=True)) == pytest.approx(best)
 
 
-def test_stored_predictions_give_the_stored_score(world):
-    last = run_locally(world, job(Margin()))[0][-1]
-    [answers] = unpack_predictions([last.predictions], *world.test_targets.shape)
-    assert last.micro_f1 == pytest.approx(f1_score(world.test_targets, answers, average="micro"))
+def test_stored_predictions_give_the_stored_score(evaluation):
+    last = run_locally(evaluation, job(Margin()))[0][-1]
+    [answers] = unpack_predictions([last.predictions], *evaluation.test_targets.shape)
+    assert last.micro_f1 == pytest.approx(
+        f1_score(evaluation.test_targets, answers, average="micro")
+    )
     assert last.micro_f1 > 0.9
 
 
-def test_strategies_share_a_seeds_initial_set(world):
-    by_margin, at_random = (run_locally(world, job(s, seeds=(0, 1))) for s in (Margin(), Random()))
+def test_strategies_share_a_seeds_initial_set(evaluation):
+    by_margin, at_random = (
+        run_locally(evaluation, job(s, seeds=(0, 1))) for s in (Margin(), Random())
+    )
     assert by_margin[0][0].picks.tolist() == at_random[0][0].picks.tolist()
     assert by_margin[0][0].picks.tolist() != by_margin[1][0].picks.tolist()
     assert by_margin[0][1].picks.tolist() != at_random[0][1].picks.tolist()
@@ -96,7 +100,7 @@ def test_strategies_share_a_seeds_initial_set(world):
 
 def test_the_random_start_goes_on_openly_while_one_class_is_known():
     rounds = run_locally(
-        world_of([[0]] * 88 + [[1], [2]]), job(Margin(), schedule=range(4, 89, 4))
+        evaluation_of([[0]] * 88 + [[1], [2]]), job(Margin(), schedule=range(4, 89, 4))
     )[0]
     found = next(r.round for r in rounds if r.picks.max() >= 88)
     assert found > 0
@@ -117,12 +121,12 @@ def test_the_random_start_goes_on_openly_while_one_class_is_known():
         (lambda state, k: state.top(state.vectors[:, 0] * np.nan, k), "NaN"),
     ],
 )
-def test_nonsense_from_a_strategy_is_named(world, select, complaint):
+def test_nonsense_from_a_strategy_is_named(evaluation, select, complaint):
     with pytest.raises(RunError, match=complaint):
-        run_locally(world, job(choosing(select)))
+        run_locally(evaluation, job(choosing(select)))
 
 
-def test_nonsense_from_a_learner_is_named(world):
+def test_nonsense_from_a_learner_is_named(evaluation):
     class Logits(Learner):
         def fit(self, task, labels, rng): ...
 
@@ -130,18 +134,20 @@ def test_nonsense_from_a_learner_is_named(world):
             return rows.vectors[:, :3].numpy()
 
     with pytest.raises(RunError, match="probabilities from 0 to 1"):
-        run_locally(world, job(Random(), Logits()))
+        run_locally(evaluation, job(Random(), Logits()))
 
 
-def test_one_failing_seed_leaves_the_others_in_its_stack_unchanged(world):
-    healthy = run_locally(world, job(Margin(), seeds=(0, 1, 2)))
+def test_one_failing_seed_leaves_the_others_in_its_stack_unchanged(evaluation):
+    healthy = run_locally(evaluation, job(Margin(), seeds=(0, 1, 2)))
     doomed = int(healthy[0][0].picks[0])
 
     def select(state, k):
         return [] if state.labelled[0] == doomed else Margin().select(state, k, None)
 
     news = [
-        item for items in simulate(world, job(choosing(select), seeds=(0, 1, 2))) for item in items
+        item
+        for items in simulate(evaluation, job(choosing(select), seeds=(0, 1, 2)))
+        for item in items
     ]
     assert [item.seed for item in news if isinstance(item, Failure)] == [0]
     assert [item.expected_f1 for item in news if item.seed == 2] == [
@@ -149,7 +155,7 @@ def test_one_failing_seed_leaves_the_others_in_its_stack_unchanged(world):
     ]
 
 
-def test_no_chain_of_references_leads_from_the_state_to_hidden_labels(world):
+def test_no_chain_of_references_leads_from_the_state_to_hidden_labels(evaluation):
     reached = {}
 
     def select(state, k):
@@ -162,18 +168,21 @@ def test_no_chain_of_references_leads_from_the_state_to_hidden_labels(world):
                 waiting += (item.__closure__ or ()) if is_function else gc.get_referents(item)
         return state.unlabelled[:k]
 
-    run_locally(world, job(choosing(select)))
-    assert id(world.task.pool.vectors) in reached
-    assert not {id(world.pool_targets), id(world.test_targets), id(world.test)} & reached.keys()
-    assert "labels" not in world.task.pool.table.column_names
+    run_locally(evaluation, job(choosing(select)))
+    assert id(evaluation.task.pool.vectors) in reached
+    assert (
+        not {id(evaluation.pool_targets), id(evaluation.test_targets), id(evaluation.test)}
+        & reached.keys()
+    )
+    assert "labels" not in evaluation.task.pool.table.column_names
 
 
 @pytest.mark.parametrize("multilabel", [False, True])
 def test_a_noisy_oracle_errs_at_its_rate_and_the_same_way_for_every_strategy(multilabel):
-    world = world_of(mixed_labels(900, multilabel=multilabel), multilabel)
-    oracle, ids = Oracle(world.pool_targets, world.task, 0.2, seed=0), torch.arange(900)
+    evaluation = evaluation_of(mixed_labels(900, multilabel=multilabel), multilabel)
+    oracle, ids = Oracle(evaluation.pool_targets, evaluation.task, 0.2, seed=0), torch.arange(900)
     answers = oracle.extend(oracle.nothing(), ids.numpy()).targets
-    changes = (answers != world.pool_targets).sum(1)
+    changes = (answers != evaluation.pool_targets).sum(1)
     assert set(changes.tolist()) == {0, 1 if multilabel else 2}
     assert (changes > 0).float().mean() == pytest.approx(0.2, abs=0.04)
     assert torch.equal(

@@ -5,10 +5,11 @@ import pytest
 
 import labelcurve
 from labelcurve import InputError
-from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep, shipped_sweeps
 from labelcurve.engine.registry import plugins
 from labelcurve.engine.runner.session import Session
+from labelcurve.engine.sweeps.planning import Planner
 
 PLUGIN = """
 from labelcurve import Learner, Strategy
@@ -36,7 +37,7 @@ def folder(tmp_path, monkeypatch):
 
 def planned(**settings):
     defaults = {"datasets": "demo", "strategies": "margin", "all_labels": False}
-    return Planner(load_sweep(defaults | settings)).configurations()
+    return Planner(load_sweep(defaults | settings), LIBRARY).configurations()
 
 
 @pytest.mark.parametrize(

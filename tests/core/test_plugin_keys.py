@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 
 from labelcurve import InputError, Learner, Strategy
-from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.learners import LEARNERS
-from labelcurve.engine.sweeps.preparation import Order
+from labelcurve.engine.sweeps.planning import Planner
+from labelcurve.engine.sweeps.preparation import Requirements
 from labelcurve.strategies import STRATEGIES
 
 PLUGIN = """
@@ -158,5 +159,5 @@ def test_unknown_needs_are_refused(registry, base, needs, message):
 def test_the_encoder_is_in_the_key_exactly_if_it_is_supplied(learner, supplied):
     encoders = [DEFAULT_ENCODER, {"name": DEFAULT_ENCODER, "pooling": "cls"}]
     sweep = {"datasets": "demo", "strategies": "random", "learners": learner, "encoders": encoders}
-    first, second = Planner(load_sweep(sweep | {"all_labels": False})).configurations()
-    assert (first.key != second.key) == (Order.of(first).encoder is not None) == supplied
+    first, second = Planner(load_sweep(sweep | {"all_labels": False}), LIBRARY).configurations()
+    assert (first.key != second.key) == (Requirements.of(first).encoder is not None) == supplied

@@ -12,7 +12,7 @@ import pytest
 from labelcurve.benchmarks import catalogue
 from labelcurve.engine.data.assembly import build_dataset
 from labelcurve.engine.data.dataset import Dataset
-from labelcurve.engine.data.formats.tables import read_grid
+from labelcurve.engine.data.formats.tables import read_frame
 from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.data.spec import DatasetSpec
 
@@ -57,8 +57,8 @@ def load_unsplit(path: Path, **keys: object) -> Dataset:
 
 
 def read_table(path: Path, **how: object) -> pa.Table:
-    grid = read_grid(path, Reading.model_validate(how))
-    return pa.table({name: list(map(str, grid.cells(name))) for name in grid.columns})
+    frame = read_frame(path, Reading.model_validate(how))
+    return pa.table({name: list(map(str, frame.cells(name))) for name in frame.columns})
 
 
 def column(table: pa.Table | None, name: str) -> list[object]:

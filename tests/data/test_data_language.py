@@ -9,7 +9,7 @@ from data_files import column, load_unsplit, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from labelcurve.benchmarks import planning
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.data.decoding import read_text
 from labelcurve.engine.data.formats.label_studio import plain_records
@@ -17,6 +17,7 @@ from labelcurve.engine.data.inspection import inspect_file
 from labelcurve.engine.data.language import MULTILINGUAL_ENCODER, default_encoder
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.errors import InputError
+from labelcurve.engine.sweeps import planning
 from labelcurve.engine.sweeps.schema import EncoderSpec
 
 PLAIN = "text\n" + "a plain review\n" * 50
@@ -103,7 +104,7 @@ def test_a_sweep_changes_only_an_encoder_that_was_not_named(
     rows = [["text", "label"], *([text, "ab"[i % 2]] for i, text in enumerate(GERMAN))]
     sweep = {"datasets": [str(write(tmp_path / "a.csv", rows))]}
     for named, expected in (({}, MULTILINGUAL_ENCODER), ({"encoders": "mine"}, "mine")):
-        planned = planning.Planner(load_sweep(sweep, named)).configurations()
+        planned = planning.Planner(load_sweep(sweep, named), LIBRARY).configurations()
         assert {configuration.encoder_name for configuration in planned} == {expected}
 
 

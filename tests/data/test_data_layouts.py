@@ -9,11 +9,11 @@ from data_files import REVIEWS, Rows, column, csv_text, write
 from typer.testing import CliRunner
 
 from labelcurve import InputError, inspect
-from labelcurve.arguments import ReadingOptions
 from labelcurve.benchmarks.shipped import load_sweep, with_data_options
 from labelcurve.cli import app
 from labelcurve.engine.data.columns import read_texts
 from labelcurve.engine.data.reading import Reading
+from labelcurve.engine.data.reading_options import ReadingOptions
 
 TEXTS = [text for text, _ in REVIEWS]
 DATED = [[f"2026/01/0{n + 1} 10:00", text] for n, text in enumerate(TEXTS)]

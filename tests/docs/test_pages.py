@@ -21,10 +21,11 @@ import yaml
 from typer.testing import CliRunner
 
 import labelcurve
-from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.cli import app
-from labelcurve.engine.sweeps.local import local_world, run_locally
+from labelcurve.engine.sweeps.local import local_evaluation, run_locally
+from labelcurve.engine.sweeps.planning import Planner
 
 CHECKOUT = Path(__file__).parents[2]
 PAGES = {path.stem: path for path in [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]}
@@ -119,12 +120,12 @@ def test_example_sweeps_play_their_first_rounds(page, reader, request):
             request.getfixturevalue("public_data")
         if "reviews.parquet" in text:
             labelcurve.embed("reviews.csv", "reviews.parquet")
-        configurations = Planner(load_sweep(settings)).configurations()
+        configurations = Planner(load_sweep(settings), LIBRARY).configurations()
         for one in {
             (c.dataset, c.learner.name, c.strategy_name): c for c in configurations
         }.values():
             job = replace(one.job(), schedule=one.schedule[:2], seeds=[0])
-            assert 0 < run_locally(local_world(one), job)[0][-1].micro_f1 <= 1
+            assert 0 < run_locally(local_evaluation(one), job)[0][-1].micro_f1 <= 1
 
 
 @pytest.mark.parametrize("page", pages_with("python"))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from guided_worlds import rows_of
+from guided_tasks import rows_of
 
 from labelcurve import Learner, State
 from labelcurve.engine.learners.linear import Linear

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from guided_worlds import accuracy, first_labels, fitted, rows_of, worlds
+from guided_tasks import accuracy, evaluations, first_labels, fitted, rows_of
 from safetensors.torch import load, save
 
 from labelcurve import InputError
@@ -17,7 +17,7 @@ from labelcurve.engine.learners.guided.learner import Guided
 from labelcurve.engine.learners.guided.nearest import NearestName
 from labelcurve.engine.learners.linear import Linear
 from labelcurve.seed_advice import advise_seeds
-from labelcurve.testing.synthetic import made_up_materials, made_up_table
+from labelcurve.testing.synthetic import made_up_arrays, made_up_table
 
 SEEDS = {
     "Cleaning": ["clean", "descale", "rinse", "dishwasher"],
@@ -32,11 +32,11 @@ NUMBERS = {name: str(number) for number, name in enumerate(SEEDS)}
 
 @pytest.fixture(scope="module")
 def demo():
-    return worlds("demo")[0]
+    return evaluations("demo")[0]
 
 
-def altered(world, **changes):
-    return replace(world, task=replace(world.task, **changes))
+def altered(evaluation, **changes):
+    return replace(evaluation, task=replace(evaluation.task, **changes))
 
 
 def test_names_alone_beat_the_nearest_name_and_twenty_labels(demo):
@@ -58,16 +58,18 @@ def test_wrong_names_fade(demo):
 
 def test_seeds_or_descriptions_stand_in_for_meaningless_names():
     numbered = {"name": "demo", "rename": NUMBERS}
-    seeded = worlds(numbered | {"seed_words": {NUMBERS[c]: own for c, own in SEEDS.items()}})[0]
-    bare = worlds(numbered)[0]
+    seeded = evaluations(numbered | {"seed_words": {NUMBERS[c]: own for c, own in SEEDS.items()}})[
+        0
+    ]
+    bare = evaluations(numbered)[0]
     meanings = {NUMBERS[name]: f"about {name.lower()}" for name in SEEDS}
-    described = worlds(numbered | {"aspects": meanings})[0]
+    described = evaluations(numbered | {"aspects": meanings})[0]
     assert accuracy(Guided(), seeded) > accuracy(Guided(), bare) + 0.25
     assert accuracy(Guided(), described) > accuracy(Guided(), bare) + 0.1
 
 
 def test_seed_words_can_be_left_out(demo):
-    seeded = worlds({"name": "demo", "seed_words": SEEDS})[0]
+    seeded = evaluations({"name": "demo", "seed_words": SEEDS})[0]
     expected = fitted(Guided(), demo).predict(demo.test)
     assert torch.equal(fitted(Guided(seed_words=False), seeded).predict(demo.test), expected)
     assert not torch.equal(fitted(Guided(), seeded).predict(demo.test), expected)
@@ -99,7 +101,7 @@ def test_sentiment_needs_no_labels(tmp_path):
     file.write_text("\n".join(["text,label", *lines]))
     pool = tmp_path / "pool.csv"
     pool.write_text("\n".join(["text,label", *(f"Well: {line}" for line in lines)]))
-    assert accuracy(Guided(), worlds({"train": pool, "test": file})[0]) == 1
+    assert accuracy(Guided(), evaluations({"train": pool, "test": file})[0]) == 1
 
 
 @pytest.mark.parametrize("multilabel", [False, True])
@@ -145,8 +147,8 @@ def test_a_lone_aspect_is_told_from_the_rest(demo, classes, multilabel):
 
 def test_a_pool_without_words_gives_probabilities():
     pool = made_up_table([[0], [1], [2]], 0).set_column(1, "text", [["!", "?", "the"]])
-    world = made_up_materials(pool, Guided(), multilabel=False).on(torch.device("cpu"))
-    answers = fitted(Guided(seed_words=False), world, 2).predict(world.test)
+    evaluation = made_up_arrays(pool, Guided(), multilabel=False).on(torch.device("cpu"))
+    answers = fitted(Guided(seed_words=False), evaluation, 2).predict(evaluation.test)
     torch.testing.assert_close(answers.sum(1), torch.ones(len(answers)))
 
 
@@ -186,6 +188,6 @@ def test_advice_needs_no_seeds_and_refuses_a_senseless_ratio():
 
 
 def test_names_alone_beat_the_constant_on_held_out_oposum_rows(public_data):
-    folds = worlds("oposum/bluetooth", cross_validate=2)
+    folds = evaluations("oposum/bluetooth", cross_validate=2)
     constant = np.mean([fold.test_targets.mean(0).max() for fold in folds])
     assert np.mean([accuracy(Guided(), fold) for fold in folds]) > constant + 0.1

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from guided_worlds import rows_of
+from guided_tasks import rows_of
 from scipy.optimize import minimize
 from scipy.special import log_expit, log_softmax
 

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 import labelcurve
 from labelcurve import InputError
 from labelcurve.cli import app
-from labelcurve.engine.data.formats.tables import read_grid
+from labelcurve.engine.data.formats.tables import read_frame
 from labelcurve.engine.data.formulas import guarded, unguarded
 from labelcurve.labelling.aspects import Aspects, LabelReader
 from labelcurve.labelling.table_writing import write_table
@@ -79,7 +79,7 @@ def test_json_output_keeps_the_exports_values():
     assert [row["score"] for row in found] == [0.5, None]
     for ending in ("csv", "xlsx", "parquet"):
         labelcurve.predict("reviews.json", f"out.{ending}", aspects=["price", "delivery"])
-        assert read_grid(Path(f"out.{ending}")).cells("score") == ["0.5", ""]
+        assert read_frame(Path(f"out.{ending}")).cells("score") == ["0.5", ""]
 
 
 def test_json_output_keeps_a_workbooks_numbers():
@@ -136,7 +136,7 @@ def test_guarding_can_be_undone(text):
 def test_written_cells_are_read_back_as_they_were(text, ending):
     path, text = Path(f"table{ending}"), text.strip()
     write_table(pa.table({"text": [text], "labels": ["a"]}), path, ending, ",")
-    assert read_grid(path).cells("text") == [text]
+    assert read_frame(path).cells("text") == [text]
 
 
 @quickly

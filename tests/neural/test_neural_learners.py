@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from neural_worlds import NEURAL, answers, fitted, learner_named, world_for
+from neural_tasks import NEURAL, answers, evaluation_for, fitted, learner_named
 from sklearn.metrics import f1_score
 
 from labelcurve import InputError
@@ -20,24 +20,24 @@ from labelcurve.engine.learners.neural.training import batches_by_length
 @pytest.mark.parametrize("name", [*NEURAL[:3], pytest.param("finetune", marks=pytest.mark.slow)])
 def test_defaults_learn_from_20_labels(name, multilabel):
     learner = learner_named(name)
-    world = world_for(learner, multilabel=multilabel)
-    predicted = answers(fitted(learner, world, range(20)), world)
+    evaluation = evaluation_for(learner, multilabel=multilabel)
+    predicted = answers(fitted(learner, evaluation, range(20)), evaluation)
     # The best constant answer scores 0.33, or 0.56 with several labels.
-    assert f1_score(world.test_targets, predicted, average="micro") > 0.7
+    assert f1_score(evaluation.test_targets, predicted, average="micro") > 0.7
 
 
 @pytest.mark.parametrize("name", NEURAL)
 def test_only_the_rng_decides_and_global_randomness_is_untouched(name):
     finetune._pretrained.cache_clear()  # so that only the first fit loads the encoder
-    world = world_for(learner_named(name), rows=6)
+    evaluation = evaluation_for(learner_named(name), rows=6)
 
     def predictions(global_seed, seed):
         state = torch.manual_seed(global_seed).get_state()
         with torch.no_grad():  # as when a strategy refits
-            learner = fitted(learner_named(name, epochs=1), world, range(4), seed)
-        drawn = learner.sample(world.task.pool, 2, np.random.default_rng(seed))
+            learner = fitted(learner_named(name, epochs=1), evaluation, range(4), seed)
+        drawn = learner.sample(evaluation.task.pool, 2, np.random.default_rng(seed))
         assert torch.equal(torch.get_rng_state(), state)
-        return torch.cat([learner.predict(world.task.pool)[None], drawn])
+        return torch.cat([learner.predict(evaluation.task.pool)[None], drawn])
 
     first = predictions(global_seed=1, seed=0)
     assert not torch.equal(predictions(global_seed=1, seed=1), first)
@@ -47,22 +47,24 @@ def test_only_the_rng_decides_and_global_randomness_is_untouched(name):
 @pytest.mark.parametrize("name", NEURAL)
 def test_one_empty_text_can_be_learned_from(name):
     learner = learner_named(name, epochs=1)
-    world = world_for(learner, texts=["", "cheap"])
-    assert fitted(learner, world, [0]).predict(world.task.pool).isfinite().all()
+    evaluation = evaluation_for(learner, texts=["", "cheap"])
+    assert fitted(learner, evaluation, [0]).predict(evaluation.task.pool).isfinite().all()
 
 
 @pytest.mark.parametrize(("multilabel", "expected"), [(False, 1 / 3), (True, 0.5)])
 def test_no_labels_give_no_opinion(multilabel, expected):
     learner = learner_named("lstm")
-    world = world_for(learner, multilabel=multilabel)
-    assert fitted(learner, world, []).predict(world.test).numpy() == pytest.approx(expected)
+    evaluation = evaluation_for(learner, multilabel=multilabel)
+    assert fitted(learner, evaluation, []).predict(evaluation.test).numpy() == pytest.approx(
+        expected
+    )
 
 
 def test_samples_are_torchs_dropout_with_one_mask_for_all_rows():
     learner = learner_named("mlp", epochs=10)
-    world = world_for(learner)
-    rows = world.test.take(torch.tensor([0, 1, 2, 0]))
-    drawn = fitted(learner, world, range(12)).sample(rows, 4_000, np.random.default_rng(0))
+    evaluation = evaluation_for(learner)
+    rows = evaluation.test.take(torch.tensor([0, 1, 2, 0]))
+    drawn = fitted(learner, evaluation, range(12)).sample(rows, 4_000, np.random.default_rng(0))
     torch.manual_seed(0)
     dropped = torch.dropout(learner.features(rows).expand(4_000, -1, -1), 0.5, train=True)
     expected = learner.network.head(dropped).softmax(2).detach()
@@ -74,20 +76,20 @@ def test_samples_are_torchs_dropout_with_one_mask_for_all_rows():
 
 
 def test_a_second_fit_forgets_the_first():
-    world = world_for(learner_named("mlp"))
-    learner = fitted(learner_named("mlp", epochs=2), world, range(6))
-    learner.predict(world.test)
-    fresh = fitted(learner_named("mlp", epochs=2), world, range(12))
-    again = fitted(learner, world, range(12))
-    assert torch.equal(again.predict(world.test), fresh.predict(world.test))
+    evaluation = evaluation_for(learner_named("mlp"))
+    learner = fitted(learner_named("mlp", epochs=2), evaluation, range(6))
+    learner.predict(evaluation.test)
+    fresh = fitted(learner_named("mlp", epochs=2), evaluation, range(12))
+    again = fitted(learner, evaluation, range(12))
+    assert torch.equal(again.predict(evaluation.test), fresh.predict(evaluation.test))
 
 
 def test_finetune_loads_once_and_leaves_the_pretrained_weights_alone():
     learner = learner_named("finetune", epochs=1)
-    world = world_for(learner, rows=6)
-    pretrained = fitted(learner, world, []).network.pretrained
+    evaluation = evaluation_for(learner, rows=6)
+    pretrained = fitted(learner, evaluation, []).network.pretrained
     before = copy.deepcopy(pretrained.encoder.transformer.state_dict())
-    assert fitted(learner, world, range(6)).network.pretrained is pretrained
+    assert fitted(learner, evaluation, range(6)).network.pretrained is pretrained
     after = pretrained.encoder.transformer.state_dict()
     assert all(torch.equal(before[name], after[name]) for name in before)
 
@@ -95,24 +97,24 @@ def test_finetune_loads_once_and_leaves_the_pretrained_weights_alone():
 @pytest.mark.parametrize(("precision", "expected"), [("bfloat16", True), ("float32", False)])
 def test_finetune_trains_in_the_encoders_precision(precision, expected):
     learner = learner_named("finetune", epochs=1)
-    world = world_for(learner, texts=["cheap"])
-    encoder = replace(world.task.encoder, precision=precision)
-    world, seen = replace(world, task=replace(world.task, encoder=encoder)), set()
+    evaluation = evaluation_for(learner, texts=["cheap"])
+    encoder = replace(evaluation.task.encoder, precision=precision)
+    evaluation, seen = replace(evaluation, task=replace(evaluation.task, encoder=encoder)), set()
     with torch.nn.modules.module.register_module_forward_hook(
         lambda module, inputs, output: seen.add(getattr(output, "dtype", None))
     ):
-        fitted(learner, world, [0])
+        fitted(learner, evaluation, [0])
     assert (torch.bfloat16 in seen) == expected
-    assert learner.predict(world.task.pool).dtype == torch.float32
+    assert learner.predict(evaluation.task.pool).dtype == torch.float32
 
 
 @pytest.mark.skipif(not network.has_fast_bfloat16(torch.device("cpu")), reason="needs bfloat16")
 def test_lstm_learns_nearly_the_same_in_bfloat16(monkeypatch):
     learner = learner_named("lstm", epochs=5)
-    world = world_for(learner)
-    rounded = fitted(learner, world, range(48)).predict(world.test)
+    evaluation = evaluation_for(learner)
+    rounded = fitted(learner, evaluation, range(48)).predict(evaluation.test)
     monkeypatch.setattr(network, "has_fast_bfloat16", lambda device: False)
-    exact = fitted(learner, world, range(48)).predict(world.test)
+    exact = fitted(learner, evaluation, range(48)).predict(evaluation.test)
     assert 0 < (rounded - exact).abs().max() < 0.05
 
 

@@ -5,7 +5,7 @@ import gc
 import psutil
 import pytest
 import torch
-from neural_worlds import NEURAL, learner_named, world_for
+from neural_tasks import NEURAL, evaluation_for, learner_named
 
 from labelcurve.engine.simulation.loop import Job, simulate
 from labelcurve.engine.simulation.rounds import Round
@@ -37,10 +37,10 @@ def test_memory_stays_flat_over_50_rounds(name):
     # Wide enough that one network kept each round would stand out from the allocator's noise.
     wide = {"mlp": {"hidden": 40_000}, "finetune": {}}.get(name, {"hidden": 256})
     learner = learner_named(name, epochs=1, **wide)
-    world = world_for(learner, rows=ROUNDS + 2)
+    evaluation = evaluation_for(learner, rows=ROUNDS + 2)
     job = Job(learner=learner, strategy=Badge(), schedule=range(1, ROUNDS + 1), seeds=(0,))
     resident, held = [], []
-    for [finished] in simulate(world, job):
+    for [finished] in simulate(evaluation, job):
         assert isinstance(finished, Round), finished
         resident.append(psutil.Process().memory_info().rss)
         if len(resident) in (SETTLED, ROUNDS):

@@ -5,7 +5,7 @@ import copy
 import numpy as np
 import pytest
 import torch
-from neural_worlds import fitted, learner_named, world_for
+from neural_tasks import evaluation_for, fitted, learner_named
 from sklearn.metrics import log_loss
 from torch import nn
 from torch.nn import functional
@@ -32,21 +32,21 @@ def plain_lstm(network):
 def test_lstm_is_an_ordinary_two_layer_lstm_with_a_sigmoid_head(monkeypatch):
     monkeypatch.setattr("labelcurve.engine.learners.neural.learner.PASS_ITEMS", {"cpu": 20})
     learner = learner_named("lstm", epochs=5)
-    world = world_for(learner, multilabel=True, texts=TEXTS)
-    network = fitted(learner, world, range(6)).network
-    tokens = world.task.pool.tokens
+    evaluation = evaluation_for(learner, multilabel=True, texts=TEXTS)
+    network = fitted(learner, evaluation, range(6)).network
+    tokens = evaluation.task.pool.tokens
     centred = tokens.values.float() - tokens.values.float().mean(0)
     last = plain_lstm(network)(
         (centred / centred.square().mean().sqrt()).split(tokens.lengths.tolist())
     )
-    torch.testing.assert_close(learner.features(world.task.pool), last)
-    torch.testing.assert_close(learner.predict(world.task.pool), network.head(last).sigmoid())
+    torch.testing.assert_close(learner.features(evaluation.task.pool), last)
+    torch.testing.assert_close(learner.predict(evaluation.task.pool), network.head(last).sigmoid())
 
 
 def test_cnn_lstm_equals_convolutions_on_each_text_alone():
     learner = learner_named("cnn-lstm", epochs=5, max_characters=50)
-    world = world_for(learner, texts=TEXTS)
-    network = fitted(learner, world, range(6)).network
+    evaluation = evaluation_for(learner, texts=TEXTS)
+    network = fitted(learner, evaluation, range(6)).network
 
     def embed(text):
         text = text.lower()[:50] + " "
@@ -59,18 +59,20 @@ def test_cnn_lstm_equals_convolutions_on_each_text_alone():
         return network.norm(signal.T)
 
     last = plain_lstm(network)([embed(text) for text in TEXTS])
-    torch.testing.assert_close(learner.predict(world.task.pool), network.head(last).softmax(1))
+    torch.testing.assert_close(learner.predict(evaluation.task.pool), network.head(last).softmax(1))
 
 
 def test_finetune_trains_as_a_padded_transformer_with_its_whole_word_table():
     learner = learner_named("finetune", dropout=0)
-    world = world_for(learner, texts=TEXTS)
-    pool, targets, steps = world.task.pool, world.pool_targets[:4].float(), 3
+    evaluation = evaluation_for(learner, texts=TEXTS)
+    pool, targets, steps = evaluation.task.pool, evaluation.pool_targets[:4].float(), 3
     labelled = pool.take(torch.arange(4))
-    network = learner.build(world.task, labelled).eval()  # the two would draw different dropout
+    network = learner.build(
+        evaluation.task, labelled
+    ).eval()  # the two would draw different dropout
     network.trains_in_bfloat16 = False
 
-    folder = world.task.encoder.folder
+    folder = evaluation.task.encoder.folder
     model, head = AutoModel.from_pretrained(folder), copy.deepcopy(network.head)
     tokenizer = AutoTokenizer.from_pretrained(folder)
 
@@ -106,9 +108,9 @@ def test_finetune_trains_as_a_padded_transformer_with_its_whole_word_table():
 
 def test_mlp_trains_as_a_plain_torch_loop():
     learner = learner_named("mlp", dropout=0)
-    world = world_for(learner, multilabel=True)
-    pool, targets = world.task.pool, world.pool_targets.float()
-    network = learner.build(world.task, pool)
+    evaluation = evaluation_for(learner, multilabel=True)
+    pool, targets = evaluation.task.pool, evaluation.pool_targets.float()
+    network = learner.build(evaluation.task, pool)
     plain = copy.deepcopy(nn.Sequential(network.hidden, nn.ReLU(), network.head))
     centred = pool.vectors - pool.vectors.mean(0)
     inputs = centred / centred.square().mean().sqrt()

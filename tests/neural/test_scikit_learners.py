@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from neural_worlds import answers, fitted, learner_named, world_for
+from neural_tasks import answers, evaluation_for, fitted, learner_named
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.multiclass import OneVsRestClassifier, OutputCodeClassifier
@@ -26,10 +26,10 @@ class TestWithScoresThatWorksInPlace(LearnerContract):
     learner = RidgeClassifier(copy_X=False)
 
 
-def directly(estimator, world, ids):
-    targets = world.pool_targets[list(ids)].numpy().astype(int)
-    vectors = world.task.pool.vectors[list(ids)].numpy()
-    if world.task.multilabel:
+def directly(estimator, evaluation, ids):
+    targets = evaluation.pool_targets[list(ids)].numpy().astype(int)
+    vectors = evaluation.task.pool.vectors[list(ids)].numpy()
+    if evaluation.task.multilabel:
         return OneVsRestClassifier(estimator).fit(vectors, targets)
     return estimator.fit(vectors, targets.argmax(1))
 
@@ -37,10 +37,10 @@ def directly(estimator, world, ids):
 @pytest.mark.parametrize("multilabel", [False, True])
 def test_probabilities_are_the_estimators(multilabel):
     learner = learner_named(LOGISTIC, C=3.0)
-    world = world_for(learner, multilabel=multilabel)
-    model = directly(LogisticRegression(C=3), world, range(30))
-    ours = fitted(learner, world, range(30)).predict(world.test).numpy()
-    assert ours == pytest.approx(model.predict_proba(world.test.vectors.numpy()), abs=1e-5)
+    evaluation = evaluation_for(learner, multilabel=multilabel)
+    model = directly(LogisticRegression(C=3), evaluation, range(30))
+    ours = fitted(learner, evaluation, range(30)).predict(evaluation.test).numpy()
+    assert ours == pytest.approx(model.predict_proba(evaluation.test.vectors.numpy()), abs=1e-5)
 
 
 @pytest.mark.parametrize("multilabel", [False, True])
@@ -50,19 +50,26 @@ def test_probabilities_are_the_estimators(multilabel):
     ids=["scores", "answers only"],
 )
 def test_without_probabilities_the_answers_are_the_estimators(estimator, multilabel):
-    world = world_for(ScikitLearner(estimator), multilabel=multilabel)
-    ours = answers(fitted(ScikitLearner(estimator), world, range(30)), world)
-    vectors, targets = world.task.pool.vectors[:30].numpy(), world.pool_targets[:30].numpy()
+    evaluation = evaluation_for(ScikitLearner(estimator), multilabel=multilabel)
+    ours = answers(fitted(ScikitLearner(estimator), evaluation, range(30)), evaluation)
+    vectors, targets = (
+        evaluation.task.pool.vectors[:30].numpy(),
+        evaluation.pool_targets[:30].numpy(),
+    )
     questions = targets.T.astype(int) if multilabel else [targets.argmax(1)]
-    theirs = [estimator.fit(vectors, own).predict(world.test.vectors.numpy()) for own in questions]
+    theirs = [
+        estimator.fit(vectors, own).predict(evaluation.test.vectors.numpy()) for own in questions
+    ]
     assert np.array_equal(ours.T if multilabel else [ours.argmax(1)], theirs)
 
 
 def test_a_missing_class_keeps_its_column():
     learner, ids = learner_named(LOGISTIC), [0, 2, 3, 5]
-    world = world_for(learner)
-    ours = fitted(learner, world, ids).predict(world.test).numpy()
-    theirs = directly(LogisticRegression(), world, ids).predict_proba(world.test.vectors.numpy())
+    evaluation = evaluation_for(learner)
+    ours = fitted(learner, evaluation, ids).predict(evaluation.test).numpy()
+    theirs = directly(LogisticRegression(), evaluation, ids).predict_proba(
+        evaluation.test.vectors.numpy()
+    )
     assert ours[:, [0, 2]] == pytest.approx(theirs, abs=1e-5)
     assert not ours[:, 1].any()
 
@@ -77,16 +84,18 @@ def test_a_missing_class_keeps_its_column():
 )
 def test_one_outcome_gives_smoothed_shares(multilabel, ids, expected):
     learner = learner_named(LOGISTIC)
-    world = world_for(learner, multilabel=multilabel)
-    assert fitted(learner, world, ids).predict(world.test)[0].tolist() == pytest.approx(expected)
+    evaluation = evaluation_for(learner, multilabel=multilabel)
+    assert fitted(learner, evaluation, ids).predict(evaluation.test)[0].tolist() == pytest.approx(
+        expected
+    )
 
 
 @pytest.mark.parametrize("own_seed", [None, 5])
 def test_the_rng_seeds_nested_estimators_that_have_no_seed(own_seed):
     pipeline = make_pipeline(StandardScaler(), RandomForestClassifier(3, random_state=own_seed))
-    world = world_for(ScikitLearner(pipeline))
+    evaluation = evaluation_for(ScikitLearner(pipeline))
     first, again, other = (
-        fitted(ScikitLearner(pipeline), world, range(20), seed).predict(world.test)
+        fitted(ScikitLearner(pipeline), evaluation, range(20), seed).predict(evaluation.test)
         for seed in (0, 0, 1)
     )
     assert torch.equal(first, again)
@@ -95,9 +104,9 @@ def test_the_rng_seeds_nested_estimators_that_have_no_seed(own_seed):
 
 def test_an_estimators_own_error_is_not_hidden():
     learner = learner_named("sklearn.neighbors.KNeighborsClassifier")
-    world = world_for(learner)
+    evaluation = evaluation_for(learner)
     with pytest.raises(ValueError, match="n_neighbors"):
-        fitted(learner, world, range(3)).predict(world.test)
+        fitted(learner, evaluation, range(3)).predict(evaluation.test)
 
 
 def test_what_cannot_give_a_score_for_each_class_is_refused():

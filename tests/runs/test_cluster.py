@@ -12,12 +12,13 @@ from ray.cluster_utils import Cluster
 from sweep_files import outcome_of, write_sweep
 
 import labelcurve
-from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.runner.encoders import encoder_actors
 from labelcurve.engine.runner.session import Request, Session, private_defaults
-from labelcurve.engine.runner.supplies import Supplies
+from labelcurve.engine.runner.trial_inputs import TrialInputs
+from labelcurve.engine.sweeps.planning import Planner
 from labelcurve.engine.sweeps.schema import EncoderSpec
 
 pytestmark = [
@@ -66,8 +67,10 @@ def test_requests_follow_the_learner_and_the_nodes(cluster):
         {"datasets": "demo", "learners": ["linear", "finetune"], "strategies": "margin"}
     )
     with Session(cluster.address) as session:
-        supplies = Supplies(session, sweep, labelcurve.Progress())
-        assert [supplies.request(one).gpus for one in Planner(sweep).configurations()[:2]] == [
+        inputs = TrialInputs(session, sweep, labelcurve.Progress())
+        assert [
+            inputs.request(one).gpus for one in Planner(sweep, LIBRARY).configurations()[:2]
+        ] == [
             0.25,
             1,
         ]

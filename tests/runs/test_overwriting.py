@@ -9,7 +9,7 @@ from sweep_files import write_sweep
 import labelcurve
 from labelcurve import InputError
 from labelcurve.benchmarks.report import EXPORTS
-from labelcurve.benchmarks.running import RUN_FILES
+from labelcurve.benchmarks.report.write import REPORT_FILES
 from labelcurve.engine.runner.session import Session
 
 EXPORTED = ["report.md", "report.tex", "final.csv", "mean_curves.csv", "curves.pdf"]
@@ -44,14 +44,16 @@ def assert_refused(folder, message, command, *arguments, **options):
     assert contents() == before
 
 
-@pytest.mark.parametrize("name", [*RUN_FILES, "store/lock", "store/datasets/prices.npz"])
+@pytest.mark.parametrize(
+    "name", [*REPORT_FILES, "manifest.json", "store/lock", "store/datasets/prices.npz"]
+)
 def test_a_users_file_is_kept_even_beside_a_store_folder(sweep, tmp_path, name):
     (tmp_path / "store/datasets").mkdir(parents=True)
     (tmp_path / name).write_text("{}")
     assert_refused(tmp_path, "did not write|not labelcurve's", labelcurve.run, sweep)
 
 
-@pytest.mark.parametrize("name", RUN_FILES)
+@pytest.mark.parametrize("name", [*REPORT_FILES, "manifest.json"])
 def test_run_keeps_a_file_of_ours_that_was_edited(sweep, out, name):
     (out / name).write_bytes((out / name).read_bytes() + b"\n")
     assert_refused(out, f"has a {name}", labelcurve.run, sweep)

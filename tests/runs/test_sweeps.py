@@ -12,12 +12,13 @@ import yaml
 from sweep_files import KEYS, outcome_of, stored_rounds, write_data, write_sweep
 
 import labelcurve
-from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine import devices
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER, fastest_precision, locate
 from labelcurve.engine.runner.session import Session
-from labelcurve.engine.sweeps.local import local_world, run_locally
+from labelcurve.engine.sweeps.local import local_evaluation, run_locally
+from labelcurve.engine.sweeps.planning import Planner
 
 PLUGINS = """
 import os, time
@@ -72,8 +73,8 @@ def test_ray_gives_what_the_plain_loop_gives(finished):
     assert {*KEYS, "n_labels", "micro_f1", "macro_f1"} <= curves[0].keys()
     assert list(picks[0]) == [*KEYS, "round", "row"]
     assert len(curves) == 3 * 7 * 4
-    badge = Planner(load_sweep(finished / "sweep.yaml")).configurations()[1]
-    rounds = run_locally(local_world(badge, torch.device("cpu")), badge.job())[6]
+    badge = Planner(load_sweep(finished / "sweep.yaml"), LIBRARY).configurations()[1]
+    rounds = run_locally(local_evaluation(badge, torch.device("cpu")), badge.job())[6]
 
     def column(rows, name):
         return [row[name] for row in rows if (row["strategy"], row["seed"]) == ("badge", 6)]
@@ -223,7 +224,7 @@ def test_workers_run_a_helper_as_it_is_after_an_edit(tmp_path):
     for step in (2, 3):
         (tmp_path / "sibling.py").write_text(f"STEP = {step}\n")
         found.append(labelcurve.run(sweep, tmp_path / "out", workers=1).picks["row"].to_pylist())
-    [configuration] = Planner(load_sweep(sweep)).configurations()
+    [configuration] = Planner(load_sweep(sweep), LIBRARY).configurations()
     left = [
         row for row in configuration.dataset.pool["row"].to_pylist() if row not in found[0][:10]
     ]

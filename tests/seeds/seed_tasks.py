@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from labelcurve.benchmarks.planning import Planner
+from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.learners import LEARNERS
+from labelcurve.engine.sweeps.planning import Planner
 from labelcurve.engine.task import Labels, Rows, Task
 
 CLASSES = ("price", "sound", "general")
@@ -54,4 +55,4 @@ def answers(learner, texts):
 def planned(dataset, **settings):
     """The data sets of a sweep."""
     sweep = load_sweep({"datasets": [dataset], **settings})
-    return Planner(sweep).datasets(sweep.datasets[0])
+    return Planner(sweep, LIBRARY).datasets(sweep.datasets[0])

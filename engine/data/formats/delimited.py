@@ -8,8 +8,8 @@ from itertools import product
 
 from labelcurve.engine.data.formats.header import Row, is_known_header
 from labelcurve.engine.data.formats.lines import LINE, filled_lines, top_lines
-from labelcurve.engine.data.formats.rows import grid_from_rows
-from labelcurve.engine.data.grid import Grid
+from labelcurve.engine.data.formats.rows import frame_from_rows
+from labelcurve.engine.data.frame import Frame
 from labelcurve.engine.data.limits import MAX_TEXT_CHARACTERS
 from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.errors import InputError
@@ -22,19 +22,21 @@ class StrayQuotes(InputError):
     """A quote that belongs to a text was taken to open a cell."""
 
 
-def read_delimited(origin: str, text: str, how: Reading, wanted: Collection[str]) -> Grid:
+def read_delimited(origin: str, text: str, how: Reading, wanted: Collection[str]) -> Frame:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS))
     delimiter = how.delimiter or _delimiter(text, wanted)
     details = {"format": "csv", "delimiter": None if delimiter == NO_DELIMITER else delimiter}
-    as_grid = partial(grid_from_rows, origin, wanted=wanted, header_row=how.header, details=details)
+    as_frame = partial(
+        frame_from_rows, origin, wanted=wanted, header_row=how.header, details=details
+    )
     try:
-        return as_grid(_quoted_rows(origin, text, delimiter))
+        return as_frame(_quoted_rows(origin, text, delimiter))
     except StrayQuotes:
         if delimiter == "\t":  # such files are commonly written with no quoting at all
-            return as_grid((number, line.split("\t")) for number, line in filled_lines(text))
+            return as_frame((number, line.split("\t")) for number, line in filled_lines(text))
         if not _has_a_row_a_line(text, delimiter):
             raise
-        return as_grid((number, _cells(line, delimiter)) for number, line in filled_lines(text))
+        return as_frame((number, _cells(line, delimiter)) for number, line in filled_lines(text))
 
 
 def _delimiter(text: str, wanted: Collection[str]) -> str:

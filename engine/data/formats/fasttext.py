@@ -3,7 +3,7 @@
 import re
 
 from labelcurve.engine.data.formats.lines import filled_lines, top_lines
-from labelcurve.engine.data.grid import Grid, check_size
+from labelcurve.engine.data.frame import Frame, check_size
 
 LABEL = re.compile(r"(?<!\S)__label__([^\s,]+)(?: ?,)?")
 
@@ -13,10 +13,10 @@ def is_fasttext(text: str) -> bool:
     return any(map(LABEL.search, top_lines(text)[:1]))
 
 
-def read_fasttext(origin: str, text: str) -> Grid:
+def read_fasttext(origin: str, text: str) -> Frame:
     check_size(origin, text.count("\n"), 2)
     lines = dict(filled_lines(text))
-    return Grid(
+    return Frame(
         origin=origin,
         columns={
             "text": [LABEL.sub("", line).strip() for line in lines.values()],

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from labelcurve.engine.data.decoding import parsing, read_text
-from labelcurve.engine.data.grid import Grid, check_size
+from labelcurve.engine.data.frame import Frame, check_size
 from labelcurve.engine.data.limits import MAX_FILE_BYTES, check_limit
 from labelcurve.engine.errors import InputError
 
@@ -20,7 +20,7 @@ def text_files(folder: Path) -> list[Path]:
     return [] if {path.parent.name for path in files} <= SPLIT_NAMES else files
 
 
-def read_folder(folder: Path, encoding: str | None) -> Grid:
+def read_folder(folder: Path, encoding: str | None) -> Frame:
     with parsing(folder, "a folder"):
         files = text_files(folder)
         size = sum(path.stat().st_size for path in files)
@@ -31,7 +31,7 @@ def read_folder(folder: Path, encoding: str | None) -> Grid:
         )
     check_size(folder, len(files), 3)
     check_limit(folder, size, MAX_FILE_BYTES, "bytes")
-    return Grid(
+    return Frame(
         origin=str(folder),
         columns={
             "file": [path.relative_to(folder).as_posix() for path in files],

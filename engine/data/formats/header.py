@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from labelcurve.engine.data.grid import LABEL_NAMES, TEXT_NAMES, header_key
+from labelcurve.engine.data.frame import LABEL_NAMES, TEXT_NAMES, header_key
 from labelcurve.engine.data.records import fold
 
 Row = tuple[int, Sequence[str]]  # with its number as a spreadsheet shows it

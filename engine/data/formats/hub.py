@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from labelcurve.engine.data.grid import Grid, check_size, grid_from_arrow
+from labelcurve.engine.data.frame import Frame, check_size, frame_from_arrow
 from labelcurve.engine.data.spec import DatasetSpec, Part, resolve_path
 from labelcurve.engine.errors import InputError, unknown
 
 
-def read_splits(spec: DatasetSpec, base: Path) -> dict[Part, Grid]:
+def read_splits(spec: DatasetSpec, base: Path) -> dict[Part, Frame]:
     """The named splits, and those called train, test and validation for parts left unnamed."""
     splits = _load(spec, base)
     usual: tuple[Part, ...] = ("test", "validation")
@@ -21,7 +21,7 @@ def read_splits(spec: DatasetSpec, base: Path) -> dict[Part, Grid]:
     for name in names.values():
         if name not in splits:
             raise InputError(f"{spec.hub}: {unknown('split', name, splits)}")
-    return {part: _as_grid(f"{spec.hub} [{name}]", splits[name]) for part, name in names.items()}
+    return {part: split_frame(f"{spec.hub} [{name}]", splits[name]) for part, name in names.items()}
 
 
 def _load(spec: DatasetSpec, base: Path) -> dict[str, Any]:
@@ -39,11 +39,11 @@ def _load(spec: DatasetSpec, base: Path) -> dict[str, Any]:
     return {str(k): v for k, v in loaded.items()} if isinstance(loaded, dict) else {"train": loaded}
 
 
-def _as_grid(origin: str, split: Any) -> Grid:
+def split_frame(origin: str, split: Any) -> Frame:
     check_size(origin, split.num_rows, split.num_columns)
-    grid = grid_from_arrow(origin, split.with_format("arrow")[:], {"format": "datasets"})
-    features = dict(zip(grid.columns, split.features.to_dict().values(), strict=True))
-    return replace(grid, classes=class_names(features))
+    frame = frame_from_arrow(origin, split.with_format("arrow")[:], {"format": "datasets"})
+    features = dict(zip(frame.columns, split.features.to_dict().values(), strict=True))
+    return replace(frame, classes=class_names(features))
 
 
 def class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from labelcurve.engine.data.formats import doccano, label_studio, prodigy
-from labelcurve.engine.data.grid import Grid, check_size
+from labelcurve.engine.data.frame import Frame, check_size
 from labelcurve.engine.data.limits import MAX_NESTING, check_limit
 from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.data.records import fold
@@ -18,7 +18,7 @@ STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 ESCAPE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 
 
-def read_json(origin: str, text: str, how: Reading) -> Grid:
+def read_json(origin: str, text: str, how: Reading) -> Frame:
     values = _values(origin, ESCAPE.sub(lambda found: found[1] or "\ufffd", text))
     records = _unwrap(origin, values[0]) if len(values) == 1 else values
     numbered, annotated = _as_plain_records(origin, records, how)
@@ -41,7 +41,7 @@ def read_json(origin: str, text: str, how: Reading) -> Grid:
         check_size(origin, len(numbers), len(columns))
     for column in columns.values():
         column += [None] * (len(numbers) - len(column))
-    return Grid(
+    return Frame(
         origin=origin,
         columns=columns,
         numbers=numbers,

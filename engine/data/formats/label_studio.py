@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from labelcurve.engine.data.grid import Cell, as_text
+from labelcurve.engine.data.frame import Cell, as_text
 from labelcurve.engine.errors import InputError
 
 SKIPPED = "skipped"  # the key that marks an annotation which its annotator cancelled

@@ -5,17 +5,17 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from labelcurve.engine.data.formats.header import HEADER_ROWS
-from labelcurve.engine.data.grid import TEXT_NAMES, Grid, check_size, header_key
+from labelcurve.engine.data.frame import TEXT_NAMES, Frame, check_size, header_key
 from labelcurve.engine.errors import InputError
 
 LINE = re.compile(r"[^\n]*\n|[^\n]+")  # not splitlines(), which also cuts inside reviews
 MAX_TOP_CHARACTERS = 20_000
 
 
-def read_lines(origin: str, text: str) -> Grid:
+def read_lines(origin: str, text: str) -> Frame:
     check_size(origin, text.count("\n"), 1)
     lines = dict(filled_lines(text))
-    return Grid(
+    return Frame(
         origin=origin,
         columns={"text": list(lines.values())},
         numbers=list(lines),

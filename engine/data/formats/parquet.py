@@ -8,14 +8,14 @@ import pyarrow as pa
 from labelcurve.engine.data.decoding import parsing
 from labelcurve.engine.data.formats.files import File
 from labelcurve.engine.data.formats.hub import class_names
-from labelcurve.engine.data.grid import Grid, check_size, grid_from_arrow
+from labelcurve.engine.data.frame import Frame, check_size, frame_from_arrow
 from labelcurve.engine.data.limits import MAX_FILE_BYTES, check_limit
 
 PARQUET = b"PAR1"
 METADATA_ERRORS = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
-def read_parquet(file: File) -> Grid:
+def read_parquet(file: File) -> Frame:
     from pyarrow.parquet import ParquetFile
 
     with parsing(file.origin, "Parquet", pa.ArrowException, ValueError):
@@ -29,4 +29,4 @@ def read_parquet(file: File) -> Grid:
     with parsing(file.origin, "a Hugging Face table", *METADATA_ERRORS):
         stored = json.loads((about.metadata or {}).get(b"huggingface", "{}"))
         classes = class_names(stored.get("info", {}).get("features") or {})
-    return replace(grid_from_arrow(file.origin, table, {"format": "parquet"}), classes=classes)
+    return replace(frame_from_arrow(file.origin, table, {"format": "parquet"}), classes=classes)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from labelcurve.engine.data.grid import as_text
+from labelcurve.engine.data.frame import as_text
 
 ANSWERS = ("accept", "reject", "ignore")
 OWN_KEYS = ("_task_hash", "_input_hash", "label", "accept", "spans")

@@ -3,7 +3,7 @@
 import re
 
 from labelcurve.engine.data.formats.lines import top_lines
-from labelcurve.engine.data.grid import SAMPLE_ROWS, Grid
+from labelcurve.engine.data.frame import SAMPLE_ROWS, Frame
 from labelcurve.engine.errors import InputError
 
 NEEDED = "labelcurve needs a table with a text in each row, and labels for whole texts."
@@ -31,17 +31,19 @@ def refuse_other_formats(origin: str, text: str) -> None:
             )
 
 
-def holds_spans(grid: Grid, column: str) -> bool:
+def holds_spans(frame: Frame, column: str) -> bool:
     """Offsets into the text, or a tag for each of its tokens."""
-    if "tokens" in grid.columns and column.endswith(("tags", "labels")):
-        pairs = zip(grid.cells("tokens", SAMPLE_ROWS), grid.cells(column, SAMPLE_ROWS), strict=True)
+    if "tokens" in frame.columns and column.endswith(("tags", "labels")):
+        pairs = zip(
+            frame.cells("tokens", SAMPLE_ROWS), frame.cells(column, SAMPLE_ROWS), strict=True
+        )
         if all(isinstance(tags, tuple) and len(tags) == len(tokens) for tokens, tags in pairs):
             return True
-    return any(SPAN.search("".join(cell)) for cell in grid.cells(column, SAMPLE_ROWS))
+    return any(SPAN.search("".join(cell)) for cell in frame.cells(column, SAMPLE_ROWS))
 
 
-def span_refusal(grid: Grid, column: str) -> InputError:
+def span_refusal(frame: Frame, column: str) -> InputError:
     return InputError(
-        f"{grid.origin}: {column!r} holds span annotations, which mark words inside a text. "
+        f"{frame.origin}: {column!r} holds span annotations, which mark words inside a text. "
         f"{NEEDED} Name such a column with --labels, or use the texts alone with --text."
     )

@@ -14,7 +14,7 @@ from labelcurve.engine.data.formats.header import (
     no_header,
 )
 from labelcurve.engine.data.formats.margins import ends_in_totals, is_units
-from labelcurve.engine.data.grid import Grid, check_size, column_names
+from labelcurve.engine.data.frame import Frame, check_size, column_names
 from labelcurve.engine.data.limits import MAX_CELLS, MAX_ROWS
 from labelcurve.engine.data.records import fold
 from labelcurve.engine.errors import InputError
@@ -22,14 +22,14 @@ from labelcurve.engine.errors import InputError
 MAX_MARGIN_ROWS = 10
 
 
-def grid_from_rows(
+def frame_from_rows(
     origin: str,
     rows: Iterable[Row],
     wanted: Collection[str],
     header_row: int | None,
     details: Mapping[str, object],
     value_at: Callable[[int, int], object] | None = None,
-) -> Grid:
+) -> Frame:
     """The table below the header, without empty rows. `wanted` are columns that it should have.
 
     If cells have types, `value_at` gives the value for a row's number and a column's index.
@@ -65,7 +65,7 @@ def grid_from_rows(
         if fold(header.names[index]) or any(column)
     }
     questions = names[len(columns) :]
-    return Grid(
+    return Frame(
         origin=origin,
         columns=values | dict(zip(questions, ticked.values(), strict=True)),
         numbers=numbers,

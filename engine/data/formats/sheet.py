@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from labelcurve.engine.data.grid import Grid
+from labelcurve.engine.data.frame import Frame
 
 # The batch, then the text. Letters and a hyphen keep spreadsheets from seeing a number or a date.
 ROW_ID = re.compile(r"(b\d{1,6}x[0-9a-f]{6})-([0-9a-f]{16})", re.IGNORECASE)
@@ -13,7 +13,9 @@ SKIP_WORDS = frozenset({SKIP, "(skip)", "skipped", "?"})
 NONE_WORDS = frozenset({"none", "no aspect", "-"})
 
 
-def is_sheet(grid: Grid) -> bool:
+def is_sheet(frame: Frame) -> bool:
     """By its ids or, if someone has deleted them, by its other columns."""
-    has_ids = any(ROW_ID.search(str(cell)) for name in grid.columns for cell in grid.cells(name, 3))
-    return has_ids or grid.columns.keys() >= {"text", "labels", "sentiment", "note"}
+    has_ids = any(
+        ROW_ID.search(str(cell)) for name in frame.columns for cell in frame.cells(name, 3)
+    )
+    return has_ids or frame.columns.keys() >= {"text", "labels", "sentiment", "note"}

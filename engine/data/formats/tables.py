@@ -14,7 +14,7 @@ from labelcurve.engine.data.formats.lines import ask_about_leading_labels, is_pr
 from labelcurve.engine.data.formats.parquet import PARQUET, read_parquet
 from labelcurve.engine.data.formats.refusals import refuse_other_formats
 from labelcurve.engine.data.formats.workbook import read_workbook
-from labelcurve.engine.data.grid import Grid
+from labelcurve.engine.data.frame import Frame
 from labelcurve.engine.data.reading import Reading
 
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -22,13 +22,13 @@ CODE_FENCE = re.compile(r"\A```\w*(?=\n)|\n```\s*\Z")
 JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 
 
-def read_grid(path: Path, how: Reading | None = None, wanted: Collection[str] = ()) -> Grid:
+def read_frame(path: Path, how: Reading | None = None, wanted: Collection[str] = ()) -> Frame:
     """`wanted` names columns, to help find the header."""
     how = how or Reading()
-    return grid_from_file(open_file(path, how), how, wanted)
+    return frame_from_file(open_file(path, how), how, wanted)
 
 
-def grid_from_file(file: File, how: Reading, wanted: Collection[str]) -> Grid:
+def frame_from_file(file: File, how: Reading, wanted: Collection[str]) -> Frame:
     if file.data.startswith(ZIP) or file.name.endswith(WORKBOOK_ENDINGS):
         return read_workbook(file, how, wanted)
     if file.data[:4] == file.data[-4:] == PARQUET or file.name.endswith((".parquet", ".pq")):
@@ -36,11 +36,11 @@ def grid_from_file(file: File, how: Reading, wanted: Collection[str]) -> Grid:
     text, encoding = decode(file.origin, file.data, how.encoding)
     if text.startswith("```"):  # as copied from a chat
         text = CODE_FENCE.sub("", text)
-    grid = _grid_from_text(file, text, how, wanted)
-    return replace(grid, details={**grid.details, "encoding": encoding})
+    frame = _frame_from_text(file, text, how, wanted)
+    return replace(frame, details={**frame.details, "encoding": encoding})
 
 
-def _grid_from_text(file: File, text: str, how: Reading, wanted: Collection[str]) -> Grid:
+def _frame_from_text(file: File, text: str, how: Reading, wanted: Collection[str]) -> Frame:
     if how.format == "lines":
         return read_lines(file.origin, text)
     if how.format == "fasttext" or (not how.format and is_fasttext(text)):

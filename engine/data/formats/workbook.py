@@ -18,10 +18,10 @@ from python_calamine import (
 from labelcurve.engine.data.decoding import parsing
 from labelcurve.engine.data.formats.files import ZIP_ERRORS, File
 from labelcurve.engine.data.formats.header import HEADER_ROWS
-from labelcurve.engine.data.formats.rows import grid_from_rows
-from labelcurve.engine.data.grid import (
+from labelcurve.engine.data.formats.rows import frame_from_rows
+from labelcurve.engine.data.frame import (
     TEXT_NAMES,
-    Grid,
+    Frame,
     as_text,
     check_size,
     header_key,
@@ -42,7 +42,7 @@ class SeveralSheets(InputError):
         self.names = names
 
 
-def read_workbook(file: File, how: Reading, wanted: Collection[str]) -> Grid:
+def read_workbook(file: File, how: Reading, wanted: Collection[str]) -> Frame:
     with parsing(file.origin, "a workbook", CalamineError, *ZIP_ERRORS):
         _check_unpacked_size(file)
         with CalamineWorkbook.from_filelike(BytesIO(file.data)) as book:
@@ -56,7 +56,7 @@ def read_workbook(file: File, how: Reading, wanted: Collection[str]) -> Grid:
             row[left : left + 1] = cells[top][left : left + 1]
     rows = enumerate(([as_text(value) for value in row] for row in cells), 1)
     details = {"format": "workbook", "sheet": chosen.name}
-    return grid_from_rows(
+    return frame_from_rows(
         file.origin, rows, wanted, how.header, details, lambda r, c: _as_typed(cells[r - 1][c])
     )
 

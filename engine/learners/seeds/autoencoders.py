@@ -23,9 +23,9 @@ from torch.nn.functional import cross_entropy, embedding, normalize, one_hot
 
 from labelcurve.engine.data.words import Ids, Words
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.learners.seeds.corpus import Corpus, within
 from labelcurve.engine.learners.seeds.descent import TrainedOnText
 from labelcurve.engine.learners.seeds.teacher import seed_table
+from labelcurve.engine.learners.seeds.training_text import TrainingText, within
 from labelcurve.engine.learners.seeds.word_vectors import WordVectors, check_word_vectors
 from labelcurve.engine.task import Labels, Rows, Task
 
@@ -66,7 +66,7 @@ class Autoencoder(TrainedOnText):
         if self._task is task:  # labels change nothing
             return
         self._task, self._vectors = task, WordVectors.of(task, self.word_vectors)
-        words = within(Corpus.of(task).words, self._vectors.index)
+        words = within(TrainingText.of(task).words, self._vectors.index)
         rows = np.flatnonzero(np.diff(words.starts) >= MIN_WORDS)
         directions = normalize(self._vectors.means(words), dim=1)
         self._aspects_ad = self.aspect_vectors(task, rng)
@@ -119,7 +119,7 @@ class Autoencoder(TrainedOnText):
         seeds, vectors = seed_table(task), self._vectors
         weights = torch.tensor(seeds.weights if weighted else seeds.weights > 0).to(vectors.values)
         centres = weights.T @ vectors.means(vectors.known_words(seeds.terms))
-        average = vectors.means(within(Corpus.of(task).words, vectors.index)).mean(0)
+        average = vectors.means(within(TrainingText.of(task).words, vectors.index)).mean(0)
         return normalize(torch.where(centres.any(1, keepdim=True), centres, average), dim=1)
 
 

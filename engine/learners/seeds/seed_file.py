@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from labelcurve.engine.data.decoding import read_text
-from labelcurve.engine.data.formats.tables import read_grid
+from labelcurve.engine.data.formats.tables import read_frame
 from labelcurve.engine.data.records import fold, tidy
 from labelcurve.engine.data.settings_file import read_settings
 from labelcurve.engine.data.words import words_in
@@ -125,10 +125,10 @@ def _split_name(line: str, known: set[str]) -> tuple[str | None, str]:
 
 def _table(path: Path) -> Iterator[Listing]:
     """Columns of aspect, seeds and perhaps weight; or else a column of seeds for each aspect."""
-    grid = read_grid(path)
+    frame = read_frame(path)
     by_role = {
         role: name
-        for name in grid.columns
+        for name in frame.columns
         for role, names in (
             ("aspect", "aspect|class|label|category|topic"),
             ("seeds", "(seed|key)?(word|term|phrase)s?|seeds?"),
@@ -137,8 +137,8 @@ def _table(path: Path) -> Iterator[Listing]:
         if re.fullmatch(names, _class_key(name))
     }
     by_row = {"aspect", "seeds"} <= by_role.keys()
-    cells = {name: grid.cells(name) for name in grid.columns}
-    for row, number in enumerate(grid.numbers):
+    cells = {name: frame.cells(name) for name in frame.columns}
+    for row, number in enumerate(frame.numbers):
         where = f"{path}, row {number}"
         record = {name: str(column[row]).strip() for name, column in cells.items()}
         if not by_row:

@@ -15,11 +15,16 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from labelcurve.engine.data.words import Ids
 from labelcurve.engine.decision import Rule
-from labelcurve.engine.learners.seeds.corpus import Corpus, content_stems, numbered, within
 from labelcurve.engine.learners.seeds.descent import TrainedOnText
 from labelcurve.engine.learners.seeds.inputs import Bags, Dense, Inputs
 from labelcurve.engine.learners.seeds.matching import stems_of
 from labelcurve.engine.learners.seeds.teacher import Voting, seed_table, teach
+from labelcurve.engine.learners.seeds.training_text import (
+    TrainingText,
+    content_stems,
+    numbered,
+    within,
+)
 from labelcurve.engine.learners.seeds.word_vectors import WordVectors, check_word_vectors
 from labelcurve.engine.randomness import torch_generator
 from labelcurve.engine.task import Labels, Rows, Task
@@ -50,7 +55,7 @@ class Student(TrainedOnText):
 
     def training_texts(self, task: Task) -> pa.ChunkedArray:
         """The pool's texts come first."""
-        return Corpus.of(task).table["text"]
+        return TrainingText.of(task).table["text"]
 
     def fit(self, task: Task, labels: Labels, rng: Generator) -> None:
         inputs, (targets, rows) = self.training_inputs(task), self._lessons(task, labels)
@@ -100,7 +105,7 @@ class StudentBow(Student):
     dropout: Share = 0.75
 
     def training_inputs(self, task: Task) -> Inputs:
-        words = Corpus.of(task).words
+        words = TrainingText.of(task).words
         return task.shared("bags", lambda: Bags(within(words, self._index(task)).counts()))
 
     def inputs(self, task: Task, rows: Rows) -> Inputs:
@@ -110,7 +115,9 @@ class StudentBow(Student):
     @staticmethod
     def _index(task: Task) -> dict[str, int]:
         # The empty word, which never occurs, keeps the weights from having no rows.
-        return task.shared("bag words", lambda: numbered(["", *Corpus.of(task).frequent_stems(1)]))
+        return task.shared(
+            "bag words", lambda: numbered(["", *TrainingText.of(task).frequent_stems(1)])
+        )
 
 
 @dataclass(kw_only=True)
@@ -129,7 +136,7 @@ class StudentW2v(Student):
     def training_inputs(self, task: Task) -> Dense:
         def average() -> Dense:
             vectors = WordVectors.of(task, self.word_vectors)
-            words = within(Corpus.of(task).words, vectors.index)
+            words = within(TrainingText.of(task).words, vectors.index)
             if self.hides_seeds:
                 seeds = {
                     s for term in seed_table(task).terms for s in stems_of(term, task.language)

@@ -14,7 +14,12 @@ from torch.nn.functional import embedding_bag, normalize
 
 from labelcurve.engine.data.decoding import reading
 from labelcurve.engine.data.words import Texts, Words, stem
-from labelcurve.engine.learners.seeds.corpus import Corpus, content_stems, numbered, within
+from labelcurve.engine.learners.seeds.training_text import (
+    TrainingText,
+    content_stems,
+    numbered,
+    within,
+)
 from labelcurve.engine.task import Task
 
 DIMENSIONS = 200
@@ -35,7 +40,7 @@ class WordVectors:
     @classmethod
     def of(cls, task: Task, file: Path | None) -> "WordVectors":
         def build() -> WordVectors:
-            index, found = _read(file, task.language) if file else _train(Corpus.of(task))
+            index, found = _read(file, task.language) if file else _train(TrainingText.of(task))
             values = torch.tensor(found, device=task.device)
             # All of word2vec's vectors lean one way, which would swamp every cosine.
             values = normalize(values - values.mean(0), dim=1)
@@ -77,7 +82,7 @@ def _read(
     return numbered(list(commonest)), loaded.vectors[list(commonest.values())]
 
 
-def _train(corpus: Corpus) -> tuple[dict[str, int], NDArray[np.float32]]:
+def _train(corpus: TrainingText) -> tuple[dict[str, int], NDArray[np.float32]]:
     """Skip-gram over whole reviews, since one segment holds only a few content words."""
     from gensim.models import Word2Vec
 

@@ -12,7 +12,6 @@ import yaml
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 
-from labelcurve.benchmarks.planning import Planner
 from labelcurve.engine.data.dataset import Dataset
 from labelcurve.engine.data.pools import without_test_text
 from labelcurve.engine.data.spec import DatasetSpec
@@ -25,6 +24,7 @@ from labelcurve.engine.registry.search_space import Place, distribution, filled_
 from labelcurve.engine.runner.session import Session
 from labelcurve.engine.storage.outputs import write_outputs
 from labelcurve.engine.sweeps.configuration import Configuration
+from labelcurve.engine.sweeps.planning import Library, Planner
 from labelcurve.engine.sweeps.precision import in_precision, settle_precision
 from labelcurve.engine.sweeps.schema import Sweep
 
@@ -47,11 +47,11 @@ class Tuned:
 class ValidationPlanner(Planner):
     """Scores on a data set's validation rows, or else on folds of its pool."""
 
-    def __init__(self, sweep: Sweep) -> None:
-        super().__init__(sweep)
+    def __init__(self, sweep: Sweep, library: Library) -> None:
+        super().__init__(sweep, library)
         folds = {"cross_validate": sweep.cross_validate or DEFAULT_FOLDS}
-        self._folded = Planner(sweep.model_copy(update=folds))
-        self._whole = Planner(sweep.model_copy(update={"cross_validate": None}))
+        self._folded = Planner(sweep.model_copy(update=folds), library)
+        self._whole = Planner(sweep.model_copy(update={"cross_validate": None}), library)
         self._chosen: dict[str, list[Dataset]] = {}
 
     def datasets(self, spec: DatasetSpec) -> list[Dataset]:
@@ -77,7 +77,7 @@ def _on_validation(dataset: Dataset) -> Dataset:
 
 
 class Tuning:
-    def __init__(self, sweep: Sweep) -> None:
+    def __init__(self, sweep: Sweep, library: Library) -> None:
         if sweep.grids:
             raise InputError("A sweep with `grids` cannot be tuned. Tune one grid at a time.")
         self.sweep = sweep
@@ -92,7 +92,7 @@ class Tuning:
         self.space = {
             name: distribution(name, ranges[place]) for name, place in self.places.items()
         }
-        self.planner = ValidationPlanner(sweep)
+        self.planner = ValidationPlanner(sweep, library)
         self.precision: Precision | None = None  # known once there is a folder
         # Both ends of each range are planned now, so that a bad one is refused before any work.
         ends = [
@@ -185,18 +185,18 @@ class Tuning:
     ) -> list[str]:
         session.start()
         from labelcurve.engine.runner.search import run_search
-        from labelcurve.engine.runner.supplies import Supplies
         from labelcurve.engine.runner.trial import Assignment
+        from labelcurve.engine.runner.trial_inputs import TrialInputs
 
-        supplies = Supplies(session, self.sweep, progress)
-        request = max(map(supplies.request, self.samples), key=lambda request: request.gpus)
+        inputs = TrialInputs(session, self.sweep, progress)
+        request = max(map(inputs.request, self.samples), key=lambda request: request.gpus)
         workers = session.capacity(request)
-        supplies.embed(self.samples)
+        inputs.embed(self.samples)
 
         def propose(chosen: Mapping[str, Any]) -> list[Assignment]:
             planned = self.configurations(chosen)
-            supplies.embed(planned, on_actors=False)  # trials hold the cluster by now
-            return [supplies.assignment(one, one.job(), {}) for one in planned]
+            inputs.embed(planned, on_actors=False)  # trials hold the cluster by now
+            return [inputs.assignment(one, one.job(), {}) for one in planned]
 
         def ranking() -> list[tuple[str, float]]:
             complete = study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,))

@@ -30,7 +30,7 @@ TASK_FIELDS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class World:
+class Evaluation:
     """The task, and the answers that only the loop may see."""
 
     task: Task
@@ -57,7 +57,7 @@ class Part:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Materials:
+class TaskArrays:
     """Plain arrays, which Ray shares between a node's workers without copying."""
 
     facts: Mapping[str, Any]
@@ -68,7 +68,7 @@ class Materials:
     phrases: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, dataset: Dataset, parts: Mapping[str, Part], **more: Any) -> "Materials":
+    def of(cls, dataset: Dataset, parts: Mapping[str, Part], **more: Any) -> "TaskArrays":
         return cls(
             facts={name: getattr(dataset, name) for name in TASK_FIELDS},
             parts=parts,
@@ -77,7 +77,7 @@ class Materials:
             **more,
         )
 
-    def on(self, device: torch.device, *, private: bool = False) -> World:
+    def on(self, device: torch.device, *, private: bool = False) -> Evaluation:
         """`private` copies the arrays, so that code that writes to them cannot harm other runs."""
 
         def tensor(array: NDArray[Any], where: torch.device = device) -> Tensor:
@@ -97,7 +97,7 @@ class Materials:
             encoder=self.encoder,
             phrases={text: tensor(vector) for text, vector in self.phrases.items()},
         )
-        return World(
+        return Evaluation(
             task=task,
             test=rows(self.parts["test"]),
             pool_targets=tensor(self.pool_targets),

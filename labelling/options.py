@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from labelcurve.arguments import ReadingOptions
+from labelcurve.engine.data.reading_options import ReadingOptions
 
 
 class Options(ReadingOptions, total=False):

@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from labelcurve.embedding import numbered
+from labelcurve.engine.data.columns import numbered
 from labelcurve.engine.data.decoding import reading
 from labelcurve.engine.data.labels import NO_ASPECT
 from labelcurve.engine.data.records import tidy
@@ -24,11 +24,11 @@ from labelcurve.engine.files import file_digest
 from labelcurve.engine.metrics import Marks
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.task import Rows
+from labelcurve.labelling.components import named_learner
 from labelcurve.labelling.corpus import ROWS_SCHEMA
 from labelcurve.labelling.embedder import Embedder
 from labelcurve.labelling.project import PinnedEncoder, read_versioned, writing
 from labelcurve.labelling.staged import Stage, Staged
-from labelcurve.labelling.training import named_learner
 
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
 Chances = NDArray[np.float32]

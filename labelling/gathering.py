@@ -83,9 +83,9 @@ def _answers_in_export(reader: AnswerReader, corpus: Corpus, progress: Progress)
         progress.note(
             f"{corpus.path}: {column} has none of the aspects, and is not read as labels."
         )
-    if corpus.grid:
+    if corpus.frame:
         for column in columns_of_labels(
-            corpus.grid, reader.labels, [records.details["text_column"]]
+            corpus.frame, reader.labels, [records.details["text_column"]]
         ):
             progress.note(
                 f'{corpus.path}: if {column!r} holds your labels, add --labels "{column}".'

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from labelcurve.engine.data.dataset import SCHEMA
-from labelcurve.engine.data.grid import Grid
+from labelcurve.engine.data.frame import Frame
 from labelcurve.engine.data.labels import split_cell
 from labelcurve.engine.data.records import Records
 from labelcurve.engine.data.segments import cut
@@ -29,7 +29,7 @@ NO_TEXT = as_numbers([text_key("")])[0]
 class Corpus:
     path: Path
     records: Records
-    grid: Grid | None
+    frame: Frame | None
     texts: Sequence[str]
     record_of: Indices  # [texts]
     in_sentences: bool
@@ -39,7 +39,7 @@ class Corpus:
     def read(cls, path: Path, settings: Settings, encoding: str | None) -> "Corpus":
         given = settings.reading_options() | {"name": path, "encoding": encoding}
         spec = DatasetSpec.model_validate(given)
-        records, grid = read_source(path, spec, "optional")
+        records, frame = read_source(path, spec, "optional")
         if spec.label_separator:
             split = {cell: split_cell(cell, spec, set()) for cell in set(records.labels) if cell}
             records.labels = [split[cell] if cell else cell for cell in records.labels]
@@ -51,10 +51,10 @@ class Corpus:
             texts = [sentence for sentences in pieces for sentence in sentences]
             record_of = record_of.repeat([len(sentences) for sentences in pieces])
         if not settings.sentences and not any(reviews):
-            return cls(path, records, grid, texts, record_of, False, None)
+            return cls(path, records, frame, texts, record_of, False, None)
         first: dict[object, int] = {}
         starts = [first.setdefault(reviews[r] or r, i) for i, r in enumerate(record_of.tolist())]
-        return cls(path, records, grid, texts, record_of, settings.sentences, np.array(starts))
+        return cls(path, records, frame, texts, record_of, settings.sentences, np.array(starts))
 
     @property
     def delimiter(self) -> str:

@@ -7,14 +7,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from labelcurve.benchmarks.planning import Planner
-from labelcurve.benchmarks.report.write import REPORT_FILES
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import atomic_write
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.runner.session import Session
 from labelcurve.engine.storage.manifest import (
-    FILE_NAME,
     Manifest,
     describe_environment,
     save_dataset,
@@ -23,16 +20,13 @@ from labelcurve.engine.storage.outputs import require_replaceable
 from labelcurve.engine.storage.store import NewerFormatError, Store
 from labelcurve.engine.sweeps.configuration import Configuration
 from labelcurve.engine.sweeps.ledger import Ledger
+from labelcurve.engine.sweeps.planning import Library, Planner
 from labelcurve.engine.sweeps.precision import in_precision, settle_precision
 from labelcurve.engine.sweeps.schema import Sweep
 
-RUN_FILES = (FILE_NAME, *REPORT_FILES)
-
 
 @contextmanager
-def claim_folder(
-    folder: Path, progress: Progress, outputs: Sequence[str] = RUN_FILES
-) -> Iterator[None]:
+def claim_folder(folder: Path, progress: Progress, outputs: Sequence[str]) -> Iterator[None]:
     """One command writes to a folder at a time, and never over files that are not ours."""
     _earlier_manifest(folder)  # a newer format is the better reason to give
     require_replaceable(folder, outputs)
@@ -52,8 +46,8 @@ def claim_folder(
         lock.release()
 
 
-def plan(sweep: Sweep, progress: Progress) -> list[Configuration]:
-    configurations = Planner(sweep).configurations()
+def plan(sweep: Sweep, library: Library, progress: Progress) -> list[Configuration]:
+    configurations = Planner(sweep, library).configurations()
     for dataset in {c.dataset.name: c.dataset for c in configurations}.values():
         for note in dataset.notes:
             progress.note(f"{dataset.name}: {note}")
@@ -79,18 +73,18 @@ def complete(
 
     session.start()  # before Ray is imported, so that it comes up private
     from labelcurve.engine.runner.executor import Executor
-    from labelcurve.engine.runner.supplies import Supplies
+    from labelcurve.engine.runner.trial_inputs import TrialInputs
 
-    supplies = Supplies(session, sweep, progress)
-    supplies.check_resources(ledger.unfinished())
+    inputs = TrialInputs(session, sweep, progress)
+    inputs.check_resources(ledger.unfinished())
     manifest.environment |= describe_environment() | {"cluster": session.describe()}
     manifest.write(folder)
     try:
-        Executor(ledger, supplies).run()
+        Executor(ledger, inputs).run()
     finally:
-        for fingerprint, notes in supplies.gatherer.notes.items():
+        for fingerprint, notes in inputs.vector_reader.notes.items():
             manifest.encoding_notes[fingerprint] = sorted(notes)
-        for name, precisions in supplies.gatherer.computed_in.items():
+        for name, precisions in inputs.vector_reader.computed_in.items():
             manifest.environment[f"vectors of {name}"] = ", ".join(sorted(precisions))
         failures = ledger.failures()
         manifest.failures = list(failures)

@@ -26,7 +26,7 @@ SENTIMENT_NAMES = frozenset({"polarity", "sentiment"})
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grid:
+class Frame:
     origin: str
     columns: Mapping[str, list[Any] | pa.ChunkedArray]  # values keep the type that the file gave
     numbers: Sequence[int]
@@ -70,10 +70,10 @@ def check_size(origin: object, rows: int, columns: int) -> None:
     check_limit(origin, rows * columns, MAX_CELLS, "cells")
 
 
-def grid_from_arrow(origin: str, table: pa.Table, details: Mapping[str, object]) -> Grid:
+def frame_from_arrow(origin: str, table: pa.Table, details: Mapping[str, object]) -> Frame:
     check_size(origin, table.num_rows, table.num_columns)
     names, repeated = column_names(table.column_names)
-    return Grid(
+    return Frame(
         origin=origin,
         columns=dict(zip(names, table.columns, strict=True)),
         numbers=range(1, len(table) + 1),

@@ -4,7 +4,7 @@ import re
 
 from labelcurve.engine.data.column_choice import find_column, named
 from labelcurve.engine.data.formats.label_studio import chosen
-from labelcurve.engine.data.grid import SENTIMENT_NAMES, Cell
+from labelcurve.engine.data.frame import SENTIMENT_NAMES, Cell
 from labelcurve.engine.data.records import fold
 from labelcurve.engine.errors import InputError, unknown
 from labelcurve.engine.progress import Progress
@@ -32,12 +32,12 @@ def sentiments_in_export(
     corpus: Corpus, column: str | None, progress: Progress
 ) -> dict[str, tuple[str, str]]:
     """By key: text and sentiment. A column that the user did not name may be something else."""
-    if (grid := corpus.grid) is None:
+    if (frame := corpus.frame) is None:
         return {}
-    columns = [find_column(grid, column)] if column else named(grid, SENTIMENT_NAMES)
+    columns = [find_column(frame, column)] if column else named(frame, SENTIMENT_NAMES)
     if len(columns) != 1:
         return {}
-    cells = dict(zip(grid.numbers, grid.cells(columns[0]), strict=True))
+    cells = dict(zip(frame.numbers, frame.cells(columns[0]), strict=True))
     found = {}
     for number, text in zip(corpus.records.numbers, corpus.records.texts, strict=True):
         try:
@@ -45,7 +45,7 @@ def sentiments_in_export(
                 found[text_key(text)] = (text, sentiment)
         except InputError as error:
             if column:
-                raise InputError(f"{grid.origin}, row {number}: {error}") from None
+                raise InputError(f"{frame.origin}, row {number}: {error}") from None
             if columns[0] not in corpus.records.label_columns:
                 progress.note(f"The column {columns[0]!r} is not used. Row {number}: {error}")
             return {}

@@ -12,13 +12,12 @@ import pyarrow.compute as pc
 from labelcurve.engine.data.language import foreign_language
 from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.data.records import fold
-from labelcurve.engine.decision import Rule
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import cache_root, file_digest
 from labelcurve.engine.metrics import Marks
 from labelcurve.engine.progress import Progress
-from labelcurve.labelling.audit import Estimate
+from labelcurve.labelling.audit import AuditScore
 from labelcurve.labelling.consensus import Consensus
 from labelcurve.labelling.corpus import NO_TEXT, Corpus, places
 from labelcurve.labelling.embedder import Embedder
@@ -39,7 +38,7 @@ SOURCES = ("model", "person and model", "person")
 class Prediction:
     rows: pa.Table  # the export's columns, then ours
     summary: pa.Table  # aspect, rows, share, and a count for each sentiment that was labelled
-    estimate: Estimate | None  # None with a saved model
+    estimate: AuditScore | None  # None with a saved model
     model: Model
 
 
@@ -61,7 +60,7 @@ def predict(
         check_model_folder(Path(save_model))
     if model is None:
         corpus, training = _train(folder, export, options, progress)
-        fitted, estimate, embedder = _fit(training), training.estimate(), training.embedder
+        fitted, estimate, embedder = training.model(), training.estimate(), training.embedder
     else:
         fitted = model if isinstance(model, Model) else load_model(model)
         corpus, training, estimate = _read_for(fitted, export, options), None, None
@@ -125,16 +124,6 @@ def _train(
     return corpus, training
 
 
-def _fit(training: Training) -> Model:
-    """On all labels, the audit's too: the estimate has a model of its own."""
-    consensus, sentiment = training.consensus, training.fit_sentiment()
-    rows = np.arange(len(consensus.texts))
-    staged = training.fit(rows)
-    aspects = Head(consensus.classes, staged, training.rule(staged, rows))
-    feeling = sentiment and Head(*sentiment, Rule(multilabel=False))
-    return Model(training.settings.learner, training.embedder.pinned, aspects, feeling)
-
-
 def _read_for(model: Model, export: Path, options: Options) -> Corpus:
     for name in sorted(options.keys() - READING_OPTIONS):
         raise InputError(f"--{name.replace('_', '-')} does not go with a saved model.")
@@ -160,14 +149,14 @@ def _overrule(chances: Chances, consensus: Consensus, corpus: Corpus) -> np.ndar
 def _beside_the_export(
     corpus: Corpus, ours: Mapping[str, Any], training: Training | None, head: Head
 ) -> pa.Table:
-    records, grid = corpus.records, corpus.grid
-    if grid is None:
+    records, frame = corpus.records, corpus.frame
+    if frame is None:
         table = pa.table({"text": records.texts})
     else:
-        table = pa.table({name: as_arrow(column) for name, column in grid.columns.items()})
+        table = pa.table({name: as_arrow(column) for name, column in frame.columns.items()})
         if len(records) != len(table):  # a cell held a list of texts
             text = str(records.details["text_column"])
-            table = table.take(np.searchsorted(grid.numbers, records.numbers))
+            table = table.take(np.searchsorted(frame.numbers, records.numbers))
             table = table.set_column(table.column_names.index(text), text, [records.texts])
     if corpus.in_sentences:
         table, ours = table.take(corpus.record_of), {"sentence": corpus.texts, **ours}

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,24 +10,24 @@ import torch
 
 from labelcurve.engine.data.labels import NO_ASPECT
 from labelcurve.engine.decision import Rule, fit_rules
-from labelcurve.engine.errors import InputError, unknown
-from labelcurve.engine.learner import Learner
-from labelcurve.engine.learners import LEARNERS
+from labelcurve.engine.errors import InputError
 from labelcurve.engine.metrics import Marks
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.randomness import stream
-from labelcurve.engine.registry.components import Component, Registry
+from labelcurve.engine.simulation.selection import choose_batch
+from labelcurve.engine.strategy import State
 from labelcurve.engine.task import Labels, Task
-from labelcurve.labelling.audit import MIN_AUDIT_ROWS, Estimate, estimate
+from labelcurve.labelling.audit import MIN_AUDIT_ROWS, AuditScore, estimate
+from labelcurve.labelling.components import named_learner, resolve_installed
 from labelcurve.labelling.consensus import agree, disagreement_notes
 from labelcurve.labelling.corpus import Corpus, Indices, places
 from labelcurve.labelling.embedder import Embedder, pin_encoder
 from labelcurve.labelling.ids import as_numbers
+from labelcurve.labelling.model import Head, Model
 from labelcurve.labelling.project import Project
 from labelcurve.labelling.sentiment import SENTIMENTS
 from labelcurve.labelling.staged import Staged, fit_stages
-
-SUPPLIED = frozenset({"vectors", "unlabelled", "seed_words", "optional_seed_words"})
+from labelcurve.strategies import STRATEGIES
 
 
 class Training:
@@ -86,10 +84,10 @@ class Training:
     def blind_to_audit(self) -> Staged:
         return self.fit(self.outside_audit)
 
-    def estimate(self) -> Estimate:
+    def estimate(self) -> AuditScore:
         consensus, audit = self.consensus, np.flatnonzero(self.consensus.audit)
         if len(audit) < MIN_AUDIT_ROWS:
-            return Estimate(len(audit))
+            return AuditScore(len(audit))
         rows, known = self.task.pool.take(self.labels(audit).ids), consensus.known[audit]
 
         def answers(model: Staged, fitted_on: Indices) -> Marks:
@@ -121,6 +119,53 @@ class Training:
         task = self.embedder.with_phrases(task, self.unfitted)
         return classes, self._fit(task, labels, np.ones_like(targets))
 
+    def choose(
+        self, free: Indices, k: int, audit: float, number: int, progress: Progress
+    ) -> tuple[Indices, np.ndarray]:
+        """Pool ids in random order, so that nobody can tell the audit rows, and which those are."""
+        settings, task = self.settings, self.task
+        strategy = resolve_installed(STRATEGIES, settings.strategy)
+        strategy.instance.check(task)
+        learner = self.blind_to_audit.simplest()
+        if "samples" in strategy.instance.needs and not learner.can_sample():
+            raise InputError(
+                f"The strategy {strategy.name} needs samples that this model cannot give."
+            )
+        rng = stream(settings.seed, "oracle", number)
+        # First, or the strategy would have taken the hard rows out of the audit.
+        audited = rng.choice(free, round(audit * k), replace=False)
+        picks = audited
+        if k > len(audited):
+            labels = self.labels(self.outside_audit)
+            state, ids = State(
+                task=task,
+                labels=labels,
+                learner=learner,
+                unfitted=self.unfitted,
+                batch_sizes=(len(labels),) if len(labels) else (),
+            ).within(torch.tensor(np.setdiff1d(free, audited), device=task.device))
+            with torch.no_grad():
+                chosen, how = choose_batch(
+                    strategy.instance, state, k - len(audited), settings.seed, number,
+                    strategy.chooses_start,
+                )  # fmt: skip
+            if how == "random start":
+                progress.note(
+                    f"These rows are random: {strategy.name} needs more labels to choose."
+                )
+            picks = np.concatenate([audited, ids[chosen].cpu().numpy()])
+        order = rng.permutation(k)
+        return picks[order], order < len(audited)
+
+    def model(self) -> Model:
+        """On all labels, the audit's too: the estimate has a model of its own."""
+        consensus, sentiment = self.consensus, self.fit_sentiment()
+        rows = np.arange(len(consensus.texts))
+        staged = self.fit(rows)
+        aspects = Head(consensus.classes, staged, self.rule(staged, rows))
+        feeling = sentiment and Head(*sentiment, Rule(multilabel=False))
+        return Model(self.settings.learner, self.embedder.pinned, aspects, feeling)
+
     def counts(self) -> pa.Table:
         """For each aspect: the labelled rows that have it, and those that were asked about it."""
         found = self.consensus
@@ -137,17 +182,3 @@ class Training:
     def _fit(self, task: Task, labels: Labels, known: Marks) -> Staged:
         asked, rng = torch.tensor(known, device=task.device), stream(self.settings.seed, "learner")
         return fit_stages(task, self.unfitted, labels, asked, self.embedder.with_phrases, rng)
-
-
-def named_learner(name: str) -> Learner:
-    learner: Learner = resolve_installed(LEARNERS, name).instance
-    if learner.needs - SUPPLIED:
-        raise InputError(f"The learner {name} only runs in sweeps. Use guided or linear.")
-    return learner
-
-
-def resolve_installed(registry: Registry[Any], name: str) -> Component[Any]:
-    """Never a path to code: the name may come from a project or model that someone sent."""
-    if name not in registry.built_in and name not in registry.names():
-        raise unknown(registry.kind, name, registry.names())
-    return registry.resolve(name, Path())

@@ -15,10 +15,10 @@ from labelcurve.engine.data.column_choice import (
 from labelcurve.engine.data.decoding import UnclearEncoding
 from labelcurve.engine.data.formats import label_studio
 from labelcurve.engine.data.formats.sheet import SKIP
-from labelcurve.engine.data.formats.tables import read_grid
+from labelcurve.engine.data.formats.tables import read_frame
 from labelcurve.engine.data.formats.workbook import SeveralSheets
 from labelcurve.engine.data.formulas import unguarded
-from labelcurve.engine.data.grid import LABEL_NAMES, SENTIMENT_NAMES, Cell, Grid, header_key
+from labelcurve.engine.data.frame import LABEL_NAMES, SENTIMENT_NAMES, Cell, Frame, header_key
 from labelcurve.engine.data.labels import SAVED_AS_MARKS
 from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.data.records import LabelCell, Records, tidy
@@ -66,43 +66,43 @@ class AnswerReader:
 
     def from_sheet(self, path: Path) -> list[Answer]:
         file = self.project.stored_name(path)
-        return [answer for grid in read_tabs(path) for answer in self._from_grid(grid, file)]
+        return [answer for frame in read_tabs(path) for answer in self._from_frame(frame, file)]
 
-    def _from_grid(self, grid: Grid, file: str) -> list[Answer]:
-        id_column = next((c for c in grid.columns if any(map(parse_id, grid.cells(c, 20)))), None)
-        labels = named(grid, {"labels"}) or named(grid, LABEL_NAMES)
-        if not labels and grid.numbers and not id_column:  # perhaps 0/1 columns
-            records = table_records(grid, self._like_the_export(grid), "required")
+    def _from_frame(self, frame: Frame, file: str) -> list[Answer]:
+        id_column = next((c for c in frame.columns if any(map(parse_id, frame.cells(c, 20)))), None)
+        labels = named(frame, {"labels"}) or named(frame, LABEL_NAMES)
+        if not labels and frame.numbers and not id_column:  # perhaps 0/1 columns
+            records = table_records(frame, self._like_the_export(frame), "required")
             return self.from_records(records, file)
-        if len(labels) != 1 and grid.numbers and (labels or grid.details["format"] != "json"):
-            raise InputError(f"{grid.origin}: a sheet needs one column called 'labels'.")
-        text = named(grid, {"text"})
-        if not text and grid.numbers and not id_column:
-            text = [text_column(grid, self._like_the_export(grid))]
+        if len(labels) != 1 and frame.numbers and (labels or frame.details["format"] != "json"):
+            raise InputError(f"{frame.origin}: a sheet needs one column called 'labels'.")
+        text = named(frame, {"text"})
+        if not text and frame.numbers and not id_column:
+            text = [text_column(frame, self._like_the_export(frame))]
         chosen = (
             labels,
             text,
-            named(grid, SENTIMENT_NAMES),
-            named(grid, {label_studio.SKIPPED}),
+            named(frame, SENTIMENT_NAMES),
+            named(frame, {label_studio.SKIPPED}),
             [id_column],
         )
-        blank: list[Cell] = [""] * len(grid.numbers)
-        columns = [grid.cells(find_column(grid, c[0])) if c and c[0] else blank for c in chosen]
-        for column in columns_of_labels(grid, self.labels, list(chain(*chosen))):
+        blank: list[Cell] = [""] * len(frame.numbers)
+        columns = [frame.cells(find_column(frame, c[0])) if c and c[0] else blank for c in chosen]
+        for column in columns_of_labels(frame, self.labels, list(chain(*chosen))):
             self.progress.note(
-                f"{grid.origin}: the column {column!r} seems to hold labels, but only 'labels' is "
+                f"{frame.origin}: the column {column!r} seems to hold labels, but only 'labels' is "
                 "read. Give each colleague a copy of the sheet."
             )
-        self._refuse_lost_names(grid.origin, columns[0])
+        self._refuse_lost_names(frame.origin, columns[0])
         answers: list[Answer] = []
         for number, cell, shown, sentiment, skipped, row_id in zip(
-            grid.numbers, *columns, strict=True
+            frame.numbers, *columns, strict=True
         ):
             typed, shown = (
                 SKIP if skipped else label_studio.chosen(cell),
                 unguarded(tidy(str(shown))),
             )
-            answers += self._answer(grid.origin, file, number, typed, shown, row_id, sentiment)
+            answers += self._answer(frame.origin, file, number, typed, shown, row_id, sentiment)
         return self._with_asked(answers, ())
 
     def _refuse_lost_names(self, origin: str, cells: Iterable[LabelCell]) -> None:
@@ -174,21 +174,21 @@ class AnswerReader:
             answer.asked = answer.asked or asked
         return answers
 
-    def _like_the_export(self, grid: Grid) -> DatasetSpec:
+    def _like_the_export(self, frame: Frame) -> DatasetSpec:
         given = self.project.settings.model_dump(include={"text", "labels"})
         shared = {
             key: name
             for key, name in given.items()
-            if isinstance(name, tuple) or (name and named(grid, {header_key(name)}))
+            if isinstance(name, tuple) or (name and named(frame, {header_key(name)}))
         }
-        return DatasetSpec.model_validate({"name": grid.origin, **shared})
+        return DatasetSpec.model_validate({"name": frame.origin, **shared})
 
 
-def read_tabs(path: Path) -> list[Grid]:
+def read_tabs(path: Path) -> list[Frame]:
     """The file's table or, in a workbook where it was copied for each colleague, all of them."""
 
-    def read(**how: Any) -> Grid:
-        return read_grid(path, Reading(**how), ["text", "labels"])
+    def read(**how: Any) -> Frame:
+        return read_frame(path, Reading(**how), ["text", "labels"])
 
     try:
         return [read()]
@@ -203,11 +203,11 @@ def read_tabs(path: Path) -> list[Grid]:
         ]
 
 
-def columns_of_labels(grid: Grid, reader: LabelReader, besides: Collection[object]) -> list[str]:
+def columns_of_labels(frame: Frame, reader: LabelReader, besides: Collection[object]) -> list[str]:
     """Columns that are not read as labels, though most of their values are."""
 
     def holds_labels(column: str) -> bool:
-        values = list(islice(filter(None, dict.fromkeys(grid.cells(column, ROWS_SEARCHED))), 50))
+        values = list(islice(filter(None, dict.fromkeys(frame.cells(column, ROWS_SEARCHED))), 50))
         return sum(reader.knows_any([value]) for value in values) > len(values) / 2
 
-    return [column for column in grid.columns if column not in besides and holds_labels(column)]
+    return [column for column in frame.columns if column not in besides and holds_labels(column)]

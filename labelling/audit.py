@@ -18,7 +18,7 @@ Verdict = Literal["yes", "hardly", "too few to tell"]
 
 
 @dataclass(frozen=True)
-class Estimate:
+class AuditScore:
     audit_rows: int
     micro_f1: Interval | None = None
     gain: Interval | None = None  # from the later half of the training labels
@@ -35,7 +35,7 @@ class Estimate:
         return [f"Micro-F1 on {self.audit_rows:,} audit rows: {score}.", verdict]
 
 
-def estimate(targets: Marks, known: Marks, answers: Marks, earlier: Marks | None) -> Estimate:
+def estimate(targets: Marks, known: Marks, answers: Marks, earlier: Marks | None) -> AuditScore:
     """All are [audit rows, classes]. `earlier` come from a model with half of the labels."""
     count = len(targets)
     draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
@@ -53,9 +53,9 @@ def estimate(targets: Marks, known: Marks, answers: Marks, earlier: Marks | None
     # Resampling cannot show errors of a kind that the sample lacks. The rule of three bounds them.
     micro = (score, min(low, 1 - 3 / count), max(high, 3 / count))
     if earlier is None:
-        return Estimate(count, micro)
+        return AuditScore(count, micro)
     gain = interval(scores(answers) - scores(earlier))
     if gain[1] > 0:
-        return Estimate(count, micro, gain, "yes")
+        return AuditScore(count, micro, gain, "yes")
     flat = gain[2] < WORTHWHILE_GAIN and count >= MIN_ROWS_TO_ADVISE_STOPPING
-    return Estimate(count, micro, gain, "hardly" if flat else "too few to tell")
+    return AuditScore(count, micro, gain, "hardly" if flat else "too few to tell")

@@ -1,11 +1,11 @@
 """From a sweep to its configurations. Whatever can be refused without Ray is refused here."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
-from labelcurve.benchmarks import catalogue
 from labelcurve.engine.data.dataset import Dataset
 from labelcurve.engine.data.imbalance import skew_pool
 from labelcurve.engine.data.language import default_encoder
@@ -13,13 +13,13 @@ from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.data.splits import pool_folds
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.learners import LEARNERS
+from labelcurve.engine.learner import Learner
 from labelcurve.engine.registry.components import Component, Registry
 from labelcurve.engine.storage.results import ALL_LABELS, NO_STRATEGY
+from labelcurve.engine.strategy import Strategy
 from labelcurve.engine.sweeps.configuration import Configuration, make_schedule
 from labelcurve.engine.sweeps.schema import EncoderSpec, Grid, Sweep
 from labelcurve.engine.sweeps.suitability import check_suitability
-from labelcurve.strategies import STRATEGIES
 
 MAX_RUNS = 1_000_000
 MAX_ROUNDS = 100_000
@@ -28,9 +28,18 @@ MAX_CEILING_ROWS = 50_000
 READY_VECTORS = "ready vectors"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Library:
+    """What the names in a sweep stand for."""
+
+    load_datasets: Callable[[DatasetSpec, Path], list[Dataset]]  # with the folder where paths start
+    learners: Registry[Learner]
+    strategies: Registry[Strategy]
+
+
 class Planner:
-    def __init__(self, sweep: Sweep) -> None:
-        self.sweep = sweep
+    def __init__(self, sweep: Sweep, library: Library) -> None:
+        self.sweep, self.library = sweep, library
         self._datasets: dict[str, list[Dataset]] = {}
         self._as_read: dict[str, list[Dataset]] = {}
         self._encoders: dict[EncoderSpec, EncoderModel] = {}
@@ -54,8 +63,8 @@ class Planner:
         return self.sweep.all_labels
 
     def _expand(self, grid: Grid) -> Iterator[Configuration]:
-        learners = self.components(LEARNERS, grid.learners)
-        strategies = self.components(STRATEGIES, grid.strategies)
+        learners = self.components(self.library.learners, grid.learners)
+        strategies = self.components(self.library.strategies, grid.strategies)
         datasets = [dataset for spec in grid.datasets for dataset in self.datasets(spec)]
         _refuse_huge(len(datasets) * _runs_per_dataset(grid))
         encoded = [pair for dataset in datasets for pair in _with_encoders(dataset, grid)]
@@ -88,7 +97,7 @@ class Planner:
         for target in self.sweep.transfer if source.strategy else ():
             changes = self._encoder(target.encoder, source.dataset) if target.encoder else {}
             if target.learner:
-                changes["learner"] = self.components(LEARNERS, [target.learner])[0]
+                changes["learner"] = self.components(self.library.learners, [target.learner])[0]
                 # Only a learner with a prior has a point before the first label.
                 start = (0,) if changes["learner"].instance.has_prior else ()
                 changes["schedule"] = (*start, *filter(None, source.schedule))
@@ -97,7 +106,7 @@ class Planner:
                 continue
             origin = [source.learner.name] * ("learner" in changes)
             origin += [source.encoder_name] * ("encoder" in changes)
-            if source.strategy_name == "random":  # its picks depend on no model
+            if source.strategy and not source.strategy.instance.needs:  # its picks need no model
                 yield moved
             else:
                 name = f"{source.strategy_name} via {' on '.join(origin)}"
@@ -142,7 +151,7 @@ class Planner:
         """Data sets that list each other as related are read once."""
         key = spec.model_dump_json(exclude={"seed_words", "related"})
         if key not in self._as_read:
-            self._as_read[key] = catalogue.load(spec, self.sweep.folder)
+            self._as_read[key] = self.library.load_datasets(spec, self.sweep.folder)
         return self._as_read[key]
 
     def _with_related(self, dataset: Dataset, spec: DatasetSpec) -> Dataset:

@@ -12,15 +12,15 @@ from labelcurve.engine.task import Task
 
 
 @dataclass(frozen=True)
-class Corpus:
+class TrainingText:
     """The pool's rows first, so that their ids hold here too; then all the task's extra text."""
 
     table: pa.Table  # text, group
     words: Words  # stems of content words
 
     @classmethod
-    def of(cls, task: Task) -> "Corpus":
-        def gather() -> Corpus:
+    def of(cls, task: Task) -> "TrainingText":
+        def gather() -> TrainingText:
             tables = [rows.table for rows in (task.pool, task.unlabelled) if rows is not None]
             if task.background is not None:
                 tables.append(task.background.filter(pc.is_null(task.background["domain"])))

@@ -6,24 +6,19 @@ from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
-import torch
 
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.progress import Progress
-from labelcurve.engine.randomness import stream
-from labelcurve.engine.simulation.selection import choose_batch
-from labelcurve.engine.strategy import State
 from labelcurve.labelling.answer_reading import read_tabs
-from labelcurve.labelling.audit import Estimate
-from labelcurve.labelling.corpus import Corpus, Indices, places
+from labelcurve.labelling.audit import AuditScore
+from labelcurve.labelling.corpus import Corpus, places
 from labelcurve.labelling.gathering import gather, project_folder
 from labelcurve.labelling.ids import as_key, as_numbers, batch_name
 from labelcurve.labelling.options import Options
 from labelcurve.labelling.project import Batch, Project, opened, writing
 from labelcurve.labelling.sheet_search import ids_at_a_glance
 from labelcurve.labelling.sheet_writing import SHEET_ENDINGS, label_studio_interface, write_sheet
-from labelcurve.labelling.training import Training, resolve_installed
-from labelcurve.strategies import STRATEGIES
+from labelcurve.labelling.training import Training
 
 MAX_BATCH = 100_000
 INTERFACE_FILE = "label_studio.xml"
@@ -33,7 +28,7 @@ INTERFACE_FILE = "label_studio.xml"
 class Suggestion:
     rows: pa.Table  # id, text, audit
     counts: pa.Table  # aspect, rows (labelled with it), of (labelled rows that were asked about it)
-    estimate: Estimate
+    estimate: AuditScore
     labelled: int
     skipped: int
     disputed: int
@@ -79,7 +74,7 @@ def suggest(
         if not len(free):
             project.save()
             raise InputError(f"{export}: every text is labelled, skipped or out for labelling.")
-        picks, audited = _choose(training, free, min(k, len(free)), audit, number, progress)
+        picks, audited = training.choose(free, min(k, len(free)), audit, number, progress)
         texts = training.task.pool.table["text"].take(picks).to_pylist()
         batch = Batch(
             number=number,
@@ -102,48 +97,15 @@ def suggest(
     )
 
 
-def _choose(
-    training: Training, free: Indices, k: int, audit: float, number: int, progress: Progress
-) -> tuple[Indices, np.ndarray]:
-    """Pool ids in random order, so that nobody can tell the audit rows, and which those are."""
-    settings, task = training.settings, training.task
-    strategy = resolve_installed(STRATEGIES, settings.strategy)
-    strategy.instance.check(task)
-    learner = training.blind_to_audit.simplest()
-    if "samples" in strategy.instance.needs and not learner.can_sample():
-        raise InputError(f"The strategy {strategy.name} needs samples that this model cannot give.")
-    rng = stream(settings.seed, "oracle", number)
-    # First, or the strategy would have taken the hard rows out of the audit.
-    audited = rng.choice(free, round(audit * k), replace=False)
-    picks = audited
-    if k > len(audited):
-        labels = training.labels(training.outside_audit)
-        state, ids = State(
-            task=task,
-            labels=labels,
-            learner=learner,
-            unfitted=training.unfitted,
-            batch_sizes=(len(labels),) if len(labels) else (),
-        ).within(torch.tensor(np.setdiff1d(free, audited), device=task.device))
-        with torch.no_grad():
-            chosen, how = choose_batch(
-                strategy.instance, state, k - len(audited), settings.seed, number,
-                strategy.chooses_start,
-            )  # fmt: skip
-        if how == "random start":
-            progress.note(f"These rows are random: {strategy.name} needs more labels to choose.")
-        picks = np.concatenate([audited, ids[chosen].cpu().numpy()])
-    order = rng.permutation(k)
-    return picks[order], order < len(audited)
-
-
 def _make_way(project: Project, out: Path, progress: Progress) -> None:
     """Only a sheet of ours in which nobody has written anything may be replaced."""
     if not out.exists():
         return
     names = {name for name, _ in ids_at_a_glance(out)}
     if names and names <= project.batches.keys() - {a.batch for a in project.answers}:
-        filled = [name for grid in read_tabs(out) for name in grid.columns if any(grid.cells(name))]
+        filled = [
+            name for frame in read_tabs(out) for name in frame.columns if any(frame.cells(name))
+        ]
         if len(filled) == 2:  # the id and the text
             for name in names:
                 project.batches[name].released = project.batches[name].replaced = True

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from labelcurve.engine.data.formulas import guarded
-from labelcurve.engine.data.grid import as_text
+from labelcurve.engine.data.frame import as_text
 from labelcurve.engine.errors import InputError
 
 PLAIN_NUMBER = re.compile(r"0|-?[1-9]\d{0,10}(\.\d{0,3}[1-9])?")  # Excel shows these as typed

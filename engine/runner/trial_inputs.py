@@ -12,19 +12,19 @@ from labelcurve.engine.progress import Progress
 from labelcurve.engine.runner.encoders import encoder_actors
 from labelcurve.engine.runner.session import Request, Session
 from labelcurve.engine.runner.shipping import ShippedModel
-from labelcurve.engine.runner.trial import Assignment, SharedMaterials
+from labelcurve.engine.runner.trial import Assignment, SharedTaskArrays
 from labelcurve.engine.simulation.loop import Job
 from labelcurve.engine.sweeps.configuration import Configuration
-from labelcurve.engine.sweeps.preparation import Gatherer, Order, embed_all
+from labelcurve.engine.sweeps.preparation import Requirements, VectorReader, embed_all
 from labelcurve.engine.sweeps.schema import Sweep
 
 
-class Supplies:
+class TrialInputs:
     def __init__(self, session: Session, sweep: Sweep, progress: Progress) -> None:
         self.session, self.sweep, self.progress = session, sweep, progress
-        self.gatherer = Gatherer()
-        self._orders: dict[Configuration, Order] = {}
-        self._materials: dict[Order, SharedMaterials] = {}
+        self.vector_reader = VectorReader()
+        self._requirements: dict[Configuration, Requirements] = {}
+        self._arrays: dict[Requirements, SharedTaskArrays] = {}
         self._parts: dict[object, Any] = {}
         self._ship = cache(self._ship_checked)
 
@@ -41,8 +41,10 @@ class Supplies:
             self.session.capacity(request)
 
     def embed(self, configurations: Iterable[Configuration], *, on_actors: bool = True) -> None:
-        self._orders |= {configuration: Order.of(configuration) for configuration in configurations}
-        new = [order for order in self._orders.values() if order not in self._materials]
+        self._requirements |= {
+            configuration: Requirements.of(configuration) for configuration in configurations
+        }
+        new = [required for required in self._requirements.values() if required not in self._arrays]
         embed_all(new, self.progress, partial(encoder_actors, self.session) if on_actors else None)
 
     def assignment(
@@ -52,7 +54,7 @@ class Supplies:
             key=configuration.key,
             job=job,
             links={seed: links[seed] for seed in job.seeds if seed in links},
-            materials=self._share(self._orders[configuration]),
+            arrays=self._share(self._requirements[configuration]),
             plugin_timeout=None if configuration.built_in else self.sweep.plugin_timeout,
         )
 
@@ -63,17 +65,19 @@ class Supplies:
         Encoder(model, torch.device("cpu"), trainable=True)
         return ShippedModel.of(model, self.session)
 
-    def _share(self, order: Order) -> SharedMaterials:
-        """Put each part in the object store once, however many orders use it."""
-        if order not in self._materials:
+    def _share(self, required: Requirements) -> SharedTaskArrays:
+        """Put each part in the object store once, however many configurations use it."""
+        if required not in self._arrays:
             parts = {}
-            for name, table, vectors, tokens in order.parts():
-                key = (order.dataset, order.encoder, name, vectors, tokens)
+            for name, table, vectors, tokens in required.parts():
+                key = (required.dataset, required.encoder, name, vectors, tokens)
                 if key not in self._parts:
-                    part = self.gatherer.part(order, name, table, vectors, tokens)
+                    part = self.vector_reader.part(required, name, table, vectors, tokens)
                     self._parts[key] = ray.put(part)
                 parts[name] = self._parts[key]
-            rest = ray.put(self.gatherer.materials(order, with_parts=False))
-            model = self._ship(order.encoder) if order.encoder and order.model_files else None
-            self._materials[order] = SharedMaterials(rest, parts, model)
-        return self._materials[order]
+            rest = ray.put(self.vector_reader.arrays(required, with_parts=False))
+            model = (
+                self._ship(required.encoder) if required.encoder and required.model_files else None
+            )
+            self._arrays[required] = SharedTaskArrays(rest, parts, model)
+        return self._arrays[required]
