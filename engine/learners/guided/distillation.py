@@ -77,7 +77,7 @@ class Distillation:
         if self._seeded.any():
             names = torch.where(self._seeded[:, None], names.lerp(self._seed_meanings, 0.5), names)
         polar = self._flags(wording.polarities(self.task))
-        presence = Presence.of(self.sample, names, seeded=self._seeded, polar=polar)
+        presence = Presence.of(self.sample, names, self._named, seeded=self._seeded, polar=polar)
         return Prior(self.scorer, presence)
 
     def rough_answers(self, scorer: Scorer) -> Tensor:

@@ -19,8 +19,8 @@ USUAL_TRUST = 2.0
 OVERSHADOWING = 0.15  # the share of its gap to the row's likeliest class that a class loses again
 # With several labels, the general class gives way as the likeliest specific one gains.
 GENERAL_BASE, VAGUENESS_WEIGHT, RIVAL_WEIGHT = -1.6, 1.3, 0.5
-# With one label, a specific class loses to the general one by what its log odds lack of these.
-PLAUSIBLE = -2.5
+# With one label, a class beats the general one by its score alone, or together with its odds.
+UNATTESTED_ALONE, UNATTESTED_TOGETHER, TOGETHER_SHIFT = 4.0, 0.7, 0.4
 
 
 def probabilities(logits: Tensor, *, multilabel: bool) -> Tensor:
@@ -83,7 +83,10 @@ class Prior:
             return scores  # the task says that every row has one of the classes
         odds = self.presence.log_odds(scores, bags)
         if not multilabel:
-            return scores + (odds - PLAUSIBLE).clamp_max_(0) * ~is_general
+            attested, bar = self.presence.attested, self.scorer.bar
+            alone = scores - UNATTESTED_ALONE * (1 - attested)
+            together = (attested * scores + odds + bar) / 2 - UNATTESTED_TOGETHER * (1 - attested)
+            return torch.where(is_general, scores, torch.maximum(alone, together + TOGETHER_SHIFT))
         rival = odds.masked_fill(is_general, -torch.inf).amax(1, keepdim=True)
         odds -= OVERSHADOWING * (rival - odds)
         vagueness = scores - self.scorer.bar
