@@ -67,7 +67,7 @@ def _with_files(entry: Entry, given: dict[str, object]) -> DatasetSpec:
     files = {
         str(part): fetch(entry, file) for part, file in entry.files.items() if part not in given
     }
-    keys = {**entry.settings, **files, **given}
+    keys = {"language": "english", **entry.settings, **files, **given}
     if given.keys().isdisjoint(PARTS):
         keys.setdefault("encoding", "utf_8")  # saves detecting it on every run
     other_task = keys.get("task") != entry.settings.get("task")

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from labelcurve.engine.data.dataset import SCHEMA, Dataset
 from labelcurve.engine.data.labels import Labelling, interpret_labels
+from labelcurve.engine.data.language import stemming_language
 from labelcurve.engine.data.long_forms import PoolSpec
 from labelcurve.engine.data.records import Records, wording
 from labelcurve.engine.data.repeats import find_repeats
@@ -45,7 +46,11 @@ def build_dataset(spec: DatasetSpec, base: Path, *, as_published: bool = False) 
         from labelcurve.engine.data.pools import with_pool  # most data sets need none of it
 
         dataset = with_pool(dataset, spec.unlabelled, base)
-    return replace(dataset, notes=(*dataset.notes, *_comparison_notes(dataset, as_published)))
+    return replace(
+        dataset,
+        language=spec.language or stemming_language(dataset.pool["text"].to_pylist()),
+        notes=(*dataset.notes, *_comparison_notes(dataset, as_published)),
+    )
 
 
 def _gather(
@@ -85,7 +90,6 @@ def _gather(
         validation=tables.get("validation"),
         unlabelled=tables.get("unlabelled"),
         task=spec.task,
-        language=spec.language,
         subject=spec.subject,
         general=labelling.general,
         descriptions=labelling.descriptions,

@@ -69,7 +69,7 @@ class DatasetSpec(Reading):
 
     # What is known before any label.
     seed_words: Seeds | None = None
-    language: str = "english"
+    language: str | None = None  # None: as detected
     related: tuple["DatasetSpec", ...] = ()  # other domains, whose text learners may read
 
     @model_validator(mode="before")
@@ -95,7 +95,9 @@ class DatasetSpec(Reading):
 
     @field_validator("language")
     @classmethod
-    def _has_a_stemmer(cls, language: str) -> str:
+    def _has_a_stemmer(cls, language: str | None) -> str | None:
+        if language is None:
+            return None
         from labelcurve.engine.data.words import stem  # slow to import, and seldom needed
 
         stem([], language.casefold())

@@ -4,7 +4,9 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+import py3langid
 import pytest
+import Stemmer
 from data_files import column, load_unsplit, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,7 +16,12 @@ from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.data.decoding import read_text
 from labelcurve.engine.data.formats.label_studio import plain_records
 from labelcurve.engine.data.inspection import inspect_file
-from labelcurve.engine.data.language import MULTILINGUAL_ENCODER, default_encoder
+from labelcurve.engine.data.language import (
+    MULTILINGUAL_ENCODER,
+    STEMMERS,
+    default_encoder,
+    stemming_language,
+)
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.sweeps import planning
@@ -94,6 +101,35 @@ def test_the_default_encoder_reads_the_language() -> None:
     assert default_encoder(ENGLISH) == (DEFAULT_ENCODER, None)
     name, note = default_encoder(ENGLISH + GERMAN)
     assert name == MULTILINGUAL_ENCODER and note and "'de'" in note
+
+
+def test_the_stemmer_is_that_of_the_commonest_language() -> None:
+    assert stemming_language(ENGLISH) == stemming_language([]) == "english"
+    assert stemming_language(ENGLISH * 3 + GERMAN) == "english"
+    assert stemming_language(ENGLISH + GERMAN * 3) == "german"
+    assert stemming_language(["荷物が届くのがとても遅かったです"]) == "none"
+    assert set(STEMMERS.values()) <= set(Stemmer.algorithms())
+
+
+def test_only_a_users_data_is_detected_and_only_once(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    asked, rank = [], py3langid.rank
+    monkeypatch.setattr(py3langid, "rank", lambda text: asked.append(text) or rank(text))
+    texts = [f"Le colis numéro {i} est arrivé très en retard et abîmé" for i in range(20)]
+    rows = [["text", "label"], *([text, "ab"[i % 2]] for i, text in enumerate(texts))]
+    path = str(write(tmp_path / "a.csv", rows))
+
+    def loaded(entry):
+        return LIBRARY.load_datasets(load_sweep({"datasets": entry}).datasets[0], tmp_path)[0]
+
+    assert loaded("demo").language == "english"
+    assert loaded({"train": path, "language": "english"}).language == "english"
+    assert not asked
+    french = loaded(path)
+    assert french.language == "french"
+    assert default_encoder(column(french.pool, "text"))[0] == MULTILINGUAL_ENCODER
+    assert len(asked) == len(french.pool)
 
 
 def test_a_sweep_changes_only_an_encoder_that_was_not_named(
