@@ -70,7 +70,7 @@ def fit_rules(
         return [Rule(multilabel=True, threshold=threshold)] * len(lanes)
     rows = task.shared("rows for thresholds", lambda: _sample(task.pool))
     with torch.no_grad():
-        expected = best_expected_f1(checked_probabilities(lanes, task, rows)).tolist()
+        expected = best_expected_f1(checked_probabilities(lanes, len(task.classes), rows)).tolist()
     return [_rule(f1, own) for f1, own in zip(expected, labels, strict=True)]
 
 

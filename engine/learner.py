@@ -86,10 +86,10 @@ class Learner(ABC):
         return torch.stack([torch.as_tensor(learner.predict(rows)) for learner in lanes])
 
 
-def checked_probabilities(lanes: Sequence[Learner], task: Task, rows: Rows) -> Tensor:
+def checked_probabilities(lanes: Sequence[Learner], classes: int, rows: Rows) -> Tensor:
     """[lanes, rows, classes], or an error if the learner's answer is no such thing."""
-    probabilities = lanes[0].predict_together(lanes, rows).to(task.device, torch.float32)
-    expected = (len(rows), len(task.classes))
+    probabilities = lanes[0].predict_together(lanes, rows).to(rows.vectors)
+    expected = (len(rows), classes)
     if probabilities.shape[1:] != expected:
         raise ValueError(
             f"predict() must return shape {expected}, not {tuple(probabilities.shape[1:])}"

@@ -43,7 +43,7 @@ class PoolScores:
 
     @cached_property
     def probabilities(self) -> Tensor:
-        return checked_probabilities(self._lanes, self._task, self._task.pool)
+        return checked_probabilities(self._lanes, len(self._task.classes), self._task.pool)
 
     @cached_property
     def rules(self) -> list[Rule]:

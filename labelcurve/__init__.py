@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from labelcurve.active_learner import ActiveLearner as ActiveLearner
     from labelcurve.api import Outcome as Outcome
     from labelcurve.api import dry_run as dry_run
     from labelcurve.api import embed as embed
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `labelcurve --help` loads neither torch nor Ray.
 _HOMES = {
+    "active_learner": ("ActiveLearner",),
     "api": ("Outcome", "dry_run", "embed", "inspect", "listing", "report", "run", "tune"),
     "engine.errors": ("InputError", "RunError"),
     "engine.learner": ("Learner",),

@@ -1,9 +1,11 @@
 """What the randomly drawn rows say about a model that has not seen them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labelcurve.engine.metrics import Marks, Scores, f1
 
@@ -13,6 +15,7 @@ WORTHWHILE_GAIN = 0.02
 # With fewer, two models often agree on every row by chance, and the interval shrinks to a point.
 MIN_ROWS_TO_ADVISE_STOPPING = 100
 
+Counts = NDArray[np.int64]  # for each row
 Interval = tuple[float, float, float]  # the value, and its 95% bounds
 Verdict = Literal["yes", "hardly", "too few to tell"]
 
@@ -38,24 +41,35 @@ class AuditScore:
 def estimate(targets: Marks, known: Marks, answers: Marks, earlier: Marks | None) -> AuditScore:
     """All are [audit rows, classes]. `earlier` come from a model with half of the labels."""
     count = len(targets)
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    weights = np.vstack([np.ones(count), draws])  # the sample itself, then its resamples
 
-    def scores(marks: Marks) -> Scores:
-        cells = (marks & targets, marks & known, targets)
-        return f1(*(weights @ own.sum(1) for own in cells))
+    def counts(marks: Marks) -> list[Counts]:
+        return [cells.sum(1) for cells in (marks & targets, marks & known, targets)]
 
-    def interval(values: Scores) -> Interval:
-        low, high = np.quantile(values[1:], [0.025, 0.975])
-        return float(values[0]), float(low), float(high)
-
-    score, low, high = interval(scores(answers))
+    score, low, high = _interval(_score, counts(answers))
     # Resampling cannot show errors of a kind that the sample lacks. The rule of three bounds them.
     micro = (score, min(low, 1 - 3 / count), max(high, 3 / count))
     if earlier is None:
         return AuditScore(count, micro)
-    gain = interval(scores(answers) - scores(earlier))
+    gain = _interval(_gain, counts(answers) + counts(earlier))
     if gain[1] > 0:
         return AuditScore(count, micro, gain, "yes")
     flat = gain[2] < WORTHWHILE_GAIN and count >= MIN_ROWS_TO_ADVISE_STOPPING
     return AuditScore(count, micro, gain, "hardly" if flat else "too few to tell")
+
+
+def _score(*counts: Counts, axis: int = -1) -> Scores:
+    return f1(*(own.sum(axis) for own in counts))
+
+
+def _gain(*counts: Counts, axis: int = -1) -> Scores:
+    return _score(*counts[:3], axis=axis) - _score(*counts[3:], axis=axis)
+
+
+def _interval(statistic: Callable[..., Scores], counts: Sequence[Counts]) -> Interval:
+    from scipy.stats import bootstrap  # slow to import
+
+    found = bootstrap(
+        counts, statistic, n_resamples=RESAMPLES, batch=200, paired=True, method="percentile", rng=0
+    )
+    low, high = found.confidence_interval
+    return float(statistic(*counts)), float(low), float(high)

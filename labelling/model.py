@@ -1,71 +1,37 @@
 """A fitted model that stands alone, and its files: JSON and safetensors."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import copy
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any, Unpack
 
-import numpy as np
 import pyarrow as pa
 import torch
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from labelcurve.engine.data.columns import numbered
 from labelcurve.engine.data.decoding import reading
-from labelcurve.engine.data.labels import NO_ASPECT
-from labelcurve.engine.data.records import tidy
+from labelcurve.engine.data.formats.in_memory import Source
+from labelcurve.engine.data.reading_options import ReadingOptions
 from labelcurve.engine.decision import Rule
 from labelcurve.engine.devices import default_device
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import file_digest
-from labelcurve.engine.metrics import Marks
+from labelcurve.engine.learner import Learner
+from labelcurve.engine.learners import LEARNERS
+from labelcurve.engine.preparation.embedder import Embedder
 from labelcurve.engine.progress import Progress
-from labelcurve.engine.task import Rows
-from labelcurve.labelling.components import named_learner
-from labelcurve.labelling.corpus import ROWS_SCHEMA
-from labelcurve.labelling.embedder import Embedder
+from labelcurve.labelling.components import Choice, accept, is_storable, resolve
+from labelcurve.labelling.embedder import pinned_model
+from labelcurve.labelling.head import Head
 from labelcurve.labelling.project import PinnedEncoder, read_versioned, writing
-from labelcurve.labelling.staged import Stage, Staged
+from labelcurve.labelling.staged import Stage, Staged, stages_of
+from labelcurve.labelling.texts import beside_texts, read_rows
 
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
-Chances = NDArray[np.float32]
-
-
-@dataclass(frozen=True)
-class Head:
-    classes: tuple[str, ...]
-    staged: Staged
-    rule: Rule
-
-    def chances(self, rows: Rows) -> Chances:
-        with torch.no_grad():
-            return self.staged.predict(rows).cpu().numpy()
-
-    def answers(self, chances: Chances) -> Marks:
-        return self.rule.answers(torch.from_numpy(chances)).numpy()
-
-    def confidence(self, chances: Chances) -> Chances:
-        """The answer's probability. With several labels, that of the least likely yes or no."""
-        if not self.rule.multilabel:
-            return np.asarray(chances.max(1))
-        return np.asarray(np.where(self.answers(chances), chances, 1 - chances).min(1))
-
-    def names(self, answers: Marks) -> pa.Array:
-        """Each row's classes as a label cell."""
-        distinct, which = np.unique(np.packbits(answers, 1), axis=0, return_inverse=True)
-        cells = [
-            "; ".join(self.classes[i] for i in np.flatnonzero(np.unpackbits(bits))) or NO_ASPECT
-            for bits in distinct
-        ]
-        return pa.array(cells, pa.string()).take(which.ravel())
-
-    def by_class(self, chances: Chances) -> dict[str, NDArray[np.float64]]:
-        return {
-            f"p_{name}": rounded(own) for name, own in zip(self.classes, chances.T, strict=True)
-        }
 
 
 class HeadDescription(BaseModel):
@@ -79,83 +45,116 @@ class HeadDescription(BaseModel):
 
 class Description(BaseModel):
     format: int = 2
-    learner: str
+    learner: Choice | None  # None: it was a Python object
     encoder: str
     revision: str
     truncate_dim: int | None = None
+    sentences: bool = False
     weights_sha256: str
     heads: dict[str, HeadDescription]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Model:
-    learner: str
+    """A fitted model that needs no project. `predict` returns one, and `load_model` reads one.
+
+    >>> rows = [{"text": "Far too dear.", "labels": "price"}, {"text": "Loud.", "labels": "noise"}]
+    >>> model = labelcurve.predict(rows).model
+    >>> model.predict(["It costs a fortune."])["predicted_labels"].to_pylist()
+    ['price']
+    """
+
+    learner: Any  # as the user named it
+    needs: frozenset[str]
+    device: torch.device
     encoder: PinnedEncoder
+    sentences: bool  # whether it was fitted to label sentences, not whole reviews
     aspects: Head
     sentiment: Head | None = None
 
-    def predict(self, texts: Iterable[str], progress: Progress | None = None) -> pa.Table:
-        """Columns: text, predicted_labels, confidence, p_<aspect>, perhaps predicted_sentiment."""
-        given = numbered([texts] if isinstance(texts, str) else list(texts))
-        if not len(given):
-            raise InputError("There is no text to label.")
-        tidied, nothing = [tidy(text) for text in given["text"].to_pylist()], [None] * len(given)
-        table = pa.table([given["row"], tidied, nothing, nothing], schema=ROWS_SCHEMA)
-        rows, head = Embedder(self.encoder, progress or Progress()).rows(table), self.aspects
-        chances = head.chances(rows)
-        columns = {
-            "text": given["text"],
-            "predicted_labels": head.names(head.answers(chances)),
-            "confidence": rounded(head.confidence(chances)),
-            **head.by_class(chances),
-        }
-        if feeling := self.sentiment:
-            columns["predicted_sentiment"] = feeling.names(feeling.answers(feeling.chances(rows)))
-        return pa.table(columns)
+    def predict(
+        self, texts: Source, progress: Progress | None = None, **reading: Unpack[ReadingOptions]
+    ) -> pa.Table:
+        """A row for each text: text, predicted_labels, confidence, p_ASPECT, predicted_sentiment.
+
+        `texts` is one string, a list, a table or a `Path`. The last column needs sentiment labels.
+        """
+        table, given = read_rows([texts] if isinstance(texts, str) else texts, reading)
+        rows = self.embedder(progress or Progress()).rows(table, self.needs)
+        columns = self.aspects.columns(rows)
+        if self.sentiment:
+            columns["predicted_sentiment"] = self.sentiment.columns(rows)["predicted_labels"]
+        return beside_texts(given, columns)
+
+    def embedder(self, progress: Progress) -> Embedder:
+        return Embedder(pinned_model(self.encoder), self.device, progress)
 
     def save(self, folder: str | Path) -> None:
+        """Write model.json and weights.safetensors, for `load_model`."""
         folder = Path(folder)
         check_model_folder(folder)
-        heads = {"aspects": self.aspects} | (
-            {"sentiment": self.sentiment} if self.sentiment else {}
-        )
+        both = {"aspects": self.aspects, "sentiment": self.sentiment}
+        heads = {title: head for title, head in both.items() if head}
         try:
             tensors = {
                 f"{title}/{number}/{name}": tensor.contiguous()
                 for title, head in heads.items()
-                for number, stage in enumerate(head.staged.stages)
+                for number, stage in enumerate(stages_of(head.learner, len(head.classes)))
                 for name, tensor in stage.learner.parameters().items()
             }
         except NotImplementedError:
-            raise InputError(f"The learner {self.learner} cannot be saved.") from None
+            raise InputError("This learner cannot be saved. Use guided or linear.") from None
         with writing(folder / WEIGHTS_FILE) as weights, writing(folder / DESCRIPTION_FILE) as facts:
             save_file(tensors, weights)
             description = Description(
-                learner=self.learner,
+                learner=self.learner if is_storable(self.learner) else None,
                 encoder=self.encoder.name,
                 revision=self.encoder.revision,
                 truncate_dim=self.encoder.truncate_dim,
+                sentences=self.sentences,
                 weights_sha256=file_digest(weights),
                 heads={title: _describe(head) for title, head in heads.items()},
             )
             facts.write_text(description.model_dump_json(indent=1), encoding="utf-8")
 
 
-def load_model(folder: str | Path) -> Model:
-    """The model that `predict` saved in `folder`. Loading runs no code from it."""
+def load_model(folder: str | Path, *, learner: Any = None) -> Model:
+    """The model that `predict` or `Model.save` wrote to `folder`.
+
+    Loading runs no code that you have not named. If the model's learner is a plug-in that someone
+    else named, or was a Python object, give it as `learner`.
+
+    >>> labelcurve.predict(["Far too dear.", "Loud."], aspects="price,noise").model.save("model")
+    >>> labelcurve.load_model("model").aspects.classes
+    ('price', 'noise')
+    """
     description = read_versioned(Path(folder, DESCRIPTION_FILE), Description)
-    weights = Path(folder, WEIGHTS_FILE)
-    with reading(weights, "a model's weights", SafetensorError, KeyError):
+    choice = description.learner if learner is None else accept(LEARNERS, learner)
+    if choice is None:
+        raise InputError(f"The learner in {folder} was a Python object. Give it as `learner=`.")
+    unfitted: Learner = resolve(LEARNERS, choice).instance
+    weights, device = Path(folder, WEIGHTS_FILE), default_device(gpu_allowed=unfitted.gpu_share > 0)
+    with reading(weights, "this learner's weights", SafetensorError, KeyError, NotImplementedError):
         if file_digest(weights) != description.weights_sha256:
             raise InputError(f"{weights} is damaged, or belongs to another {DESCRIPTION_FILE}.")
-        tensors = load_file(weights, str(default_device()))
+        tensors = load_file(weights, str(device))
         heads = {
-            title: _restore(description.learner, head, tensors, title)
+            title: _restore(unfitted, head, tensors, title)
             for title, head in description.heads.items()
         }
-        encoder = PinnedEncoder(name=description.encoder, revision=description.revision)
-        encoder.truncate_dim = description.truncate_dim
-        return Model(description.learner, encoder, heads["aspects"], heads.get("sentiment"))
+        return Model(
+            learner=choice,
+            needs=frozenset(unfitted.needs),
+            device=device,
+            encoder=PinnedEncoder(
+                name=description.encoder,
+                revision=description.revision,
+                truncate_dim=description.truncate_dim,
+            ),
+            sentences=description.sentences,
+            aspects=heads["aspects"],
+            sentiment=heads.get("sentiment"),
+        )
 
 
 def check_model_folder(folder: Path) -> None:
@@ -167,17 +166,15 @@ def check_model_folder(folder: Path) -> None:
             raise InputError(f"{folder} holds another program's model. Choose a new one.") from None
 
 
-def rounded(chances: Chances) -> NDArray[np.float64]:
-    return chances.astype(np.float64).round(3)
-
-
 def _describe(head: Head) -> HeadDescription:
-    stages = [(stage.columns, stage.own) for stage in head.staged.stages]
+    stages = [(one.columns, one.own) for one in stages_of(head.learner, len(head.classes))]
     return HeadDescription(classes=head.classes, stages=stages, **asdict(head.rule))
 
 
-def _restore(name: str, head: HeadDescription, tensors: Mapping[str, Tensor], title: str) -> Head:
-    stages: Sequence[Stage] = [Stage(named_learner(name), *columns) for columns in head.stages]
+def _restore(
+    unfitted: Learner, head: HeadDescription, tensors: Mapping[str, Tensor], title: str
+) -> Head:
+    stages = [Stage(copy.deepcopy(unfitted), *columns) for columns in head.stages]
     for number, stage in enumerate(stages):
         prefix = f"{title}/{number}/"
         own = {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}

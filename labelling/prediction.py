@@ -20,10 +20,10 @@ from labelcurve.engine.progress import Progress
 from labelcurve.labelling.audit import AuditScore
 from labelcurve.labelling.consensus import Consensus
 from labelcurve.labelling.corpus import NO_TEXT, Corpus, places
-from labelcurve.labelling.embedder import Embedder
 from labelcurve.labelling.gathering import gather, project_folder, with_options
+from labelcurve.labelling.head import Chances, Head, rounded
 from labelcurve.labelling.ids import as_numbers, text_key
-from labelcurve.labelling.model import Chances, Head, Model, check_model_folder, load_model, rounded
+from labelcurve.labelling.model import Model, check_model_folder, load_model
 from labelcurve.labelling.options import Options
 from labelcurve.labelling.project import Settings, opened, writing
 from labelcurve.labelling.sentiment import SENTIMENTS, sentiments_in_export
@@ -64,9 +64,12 @@ def predict(
     else:
         fitted = model if isinstance(model, Model) else load_model(model)
         corpus, training, estimate = _read_for(fitted, export, options), None, None
-        embedder = Embedder(fitted.encoder, progress)
+        embedder = fitted.embedder(progress)
 
-    rows, head = embedder.rows(corpus.table(np.arange(len(corpus.texts)))), fitted.aspects
+    rows, head = (
+        embedder.rows(corpus.table(np.arange(len(corpus.texts))), fitted.needs),
+        fitted.aspects,
+    )
     if embedder.truncated:
         progress.note(
             f"Texts too long to be read whole (--sentences helps): {embedder.truncated:,}."

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from filelock import FileLock
 from pydantic import BaseModel, Field, PrivateAttr
@@ -30,8 +30,9 @@ class Settings(Reading):
     subject: str | None = None
     multilabel: bool | None = None
     encoder: str | None = None
-    learner: str = "guided"
-    strategy: str = "auto"
+    learner: str | dict[str, Any] = "guided"
+    strategy: str | dict[str, Any] = "auto"
+    language: str | None = None
     candidates: int = Field(default=20_000, ge=100)
     seed: int = Field(default=0, ge=0)
 
@@ -42,6 +43,7 @@ class PinnedEncoder(BaseModel):
     folder: str | None = None
     whole: bool = False  # the folder was seen to hold all of the model's files
     truncate_dim: int | None = None  # pinned too, since saved weights fit only one width
+    language: str | None = None  # for stemming
     texts: int = 0  # how many the export had when its language was checked
 
 

@@ -11,6 +11,8 @@ from torch import Tensor
 from labelcurve.engine.learner import Learner
 from labelcurve.engine.task import Labels, Rows, Task
 
+Prepare = Callable[[Task, Learner], Task]
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -21,17 +23,19 @@ class Stage:
 
 class Staged(Learner):
     """One learner for each set of aspects that the same rows were asked about, so that no learner
-    takes an unknown answer for a no. Without late aspects it is that one learner.
+    takes an unknown answer for a no.
 
     In a single-label task, the newest aspects take their share of the probability first, and the
     older ones divide the rest: an old row only says which of the old aspects fits best.
     """
 
+    warm_start = False
+
     def __init__(self, stages: Sequence[Stage], *, multilabel: bool) -> None:
         self.stages, self.multilabel = stages, multilabel
 
     def fit(self, task: Task, labels: Labels, rng: Generator) -> None:
-        raise TypeError("A staged model is made by fit_stages, which knows what was asked.")
+        raise TypeError("A restored model is not fitted again.")
 
     def predict(self, rows: Rows) -> Tensor:
         result = rows.vectors.new_zeros(len(rows), sum(len(stage.own) for stage in self.stages))
@@ -44,20 +48,34 @@ class Staged(Learner):
     def features(self, rows: Rows) -> Tensor:
         return self.stages[-1].learner.features(rows)
 
-    def simplest(self) -> Learner:
-        """A lone learner can do more, such as draw samples."""
-        return self.stages[0].learner if len(self.stages) == 1 else self
+
+class Staging(Staged):
+    """Fits the stages. `known` is [pool, classes]: whether a row was asked about a class.
+
+    `prepare` readies a task with fewer classes for a learner.
+    """
+
+    def __init__(self, unfitted: Learner, known: Tensor, prepare: Prepare) -> None:
+        self.needs, self.has_prior = unfitted.needs, unfitted.has_prior  # type: ignore[misc]
+        # A function, which a copy of this learner shares.
+        self._fit_stages: Callable[[Task, Labels, Generator], list[Stage]] = (
+            lambda task, labels, rng: _fit_stages(task, unfitted, labels, known, prepare, rng)
+        )
+
+    def fit(self, task: Task, labels: Labels, rng: Generator) -> None:
+        self.stages, self.multilabel = self._fit_stages(task, labels, rng), task.multilabel
 
 
-def fit_stages(
-    task: Task,
-    unfitted: Learner,
-    labels: Labels,
-    known: Tensor,
-    prepare: Callable[[Task, Learner], Task],
-    rng: Generator,
-) -> Staged:
-    """`known` is [labelled, classes]. `prepare` readies a task with fewer classes for a learner."""
+def stages_of(learner: Learner, classes: int) -> Sequence[Stage]:
+    every = list(range(classes))
+    return learner.stages if isinstance(learner, Staged) else [Stage(learner, every, every)]
+
+
+def _fit_stages(
+    task: Task, unfitted: Learner, labels: Labels, known: Tensor, prepare: Prepare, rng: Generator
+) -> list[Stage]:
+    # A strategy may refit on a part of the pool.
+    known = known[task.pool.taken_from[1][labels.ids] if task.pool.taken_from else labels.ids]
     by_rows: dict[bytes, list[int]] = {}
     for column, rows in enumerate(known.T):
         by_rows.setdefault(rows.cpu().numpy().tobytes(), []).append(column)
@@ -74,12 +92,10 @@ def fit_stages(
         narrowed = _with_classes(task, columns, unfitted, prepare)
         learner.fit(narrowed, Labels(labels.ids[rows], labels.targets[rows][:, columns]), rng)
         stages.append(Stage(learner, columns, own))
-    return Staged(stages, multilabel=task.multilabel)
+    return stages
 
 
-def _with_classes(
-    task: Task, columns: list[int], learner: Learner, prepare: Callable[[Task, Learner], Task]
-) -> Task:
+def _with_classes(task: Task, columns: list[int], learner: Learner, prepare: Prepare) -> Task:
     def narrow() -> Task:
         names = tuple(task.classes[column] for column in columns)
         narrowed = replace(

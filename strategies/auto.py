@@ -39,7 +39,9 @@ class Auto(Strategy):
         rows = state.task.pool.take(torch.cat([ids, state.labelled]))
         if informed := _informed(state, rng):
             features = informed.learner.features(rows)
-            found = checked_probabilities([informed.learner], state.task, rows)[0, : len(ids)]
+            found = checked_probabilities([informed.learner], len(state.task.classes), rows)[
+                0, : len(ids)
+            ]
             doubt = 1 - margin(informed.rule.centred(found), multilabel=state.task.multilabel)
         else:
             features, doubt = rows.vectors, rows.vectors.new_ones(len(ids))

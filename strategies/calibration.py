@@ -54,6 +54,8 @@ def held_out_temperature(state: State, rng: Generator) -> float:
     order = torch.from_numpy(rng.permutation(len(labels))).to(task.device)
     held, kept = order[:count], order[count:]
     model = state.refit(Labels(labels.ids[kept], labels.targets[kept]), rng)
-    probabilities = checked_probabilities([model], task, task.pool.take(labels.ids[held]))[0]
+    probabilities = checked_probabilities(
+        [model], len(task.classes), task.pool.take(labels.ids[held])
+    )[0]
     centred = state.rule.centred(probabilities)
     return best_temperature(centred, labels.targets[held], multilabel=task.multilabel)

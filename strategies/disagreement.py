@@ -43,7 +43,7 @@ def bagged_probabilities(state: State, rows: Rows, members: int, rng: Generator)
         bags = [Labels(labels.ids[own], labels.targets[own]) for own in stack]
         with torch.enable_grad():
             unfitted.fit_together(models, task, bags, rng.spawn(len(stack)))
-        answers.append(checked_probabilities(models, task, rows).mT)
+        answers.append(checked_probabilities(models, len(task.classes), rows).mT)
     return torch.cat(answers).mT
 
 

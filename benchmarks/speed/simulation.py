@@ -28,7 +28,7 @@ from labelcurve.benchmarks.speed.peers.run import Chooser, Run
 from labelcurve.engine.devices import use_threads
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.learners.linear import Linear
-from labelcurve.engine.simulation.evaluation import TaskArrays
+from labelcurve.engine.preparation.arrays import TaskArrays
 from labelcurve.engine.simulation.rounds import Round
 from labelcurve.engine.sweeps.configuration import Configuration
 from labelcurve.engine.sweeps.local import local_arrays, run_locally

@@ -23,7 +23,7 @@ from labelcurve.engine.decision import Rule
 from labelcurve.engine.devices import default_device, use_threads
 from labelcurve.engine.learners.neural.learner import NeuralLearner
 from labelcurve.engine.metrics import micro_macro_f1
-from labelcurve.engine.simulation.evaluation import Evaluation
+from labelcurve.engine.preparation.arrays import Evaluation
 from labelcurve.engine.simulation.loop import Job
 from labelcurve.engine.sweeps.local import local_evaluation, run_locally
 from labelcurve.engine.sweeps.planning import Planner

@@ -64,7 +64,7 @@ def _gather(
         labels = [
             None if part == "unlabelled" else labelling.indices[cell] for cell in records.labels
         ]
-        table = _as_table(records, labels)
+        table = as_table(records, labels)
         has_text = np.array([bool(text) for text in records.texts], dtype=bool)
         has_label = np.array([found is not None for found in labels], dtype=bool)
         labelled, rest = table.filter(has_text & has_label), table.filter(has_text & ~has_label)
@@ -103,7 +103,7 @@ def _vectors_of(found: Sequence[tuple[Part, pa.Table]], ready: Mapping[Part, Vec
     return taken[0] if len(taken) == 1 else np.concatenate(taken)  # a copy can be gigabytes
 
 
-def _as_table(records: Records, labels: Sequence[tuple[int, ...] | None]) -> pa.Table:
+def as_table(records: Records, labels: Sequence[tuple[int, ...] | None]) -> pa.Table:
     seen: Counter[str | None] = Counter()
     positions = []
     for group in records.groups:

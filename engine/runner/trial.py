@@ -14,9 +14,9 @@ import ray
 from ray import tune
 
 from labelcurve.engine.devices import default_device, use_threads
+from labelcurve.engine.preparation.arrays import Evaluation
 from labelcurve.engine.runner.session import Request
 from labelcurve.engine.runner.shipping import ShippedModel
-from labelcurve.engine.simulation.evaluation import Evaluation
 from labelcurve.engine.simulation.loop import Job, simulate
 from labelcurve.engine.simulation.rounds import Failure, Round
 from labelcurve.engine.storage.store import rounds_table

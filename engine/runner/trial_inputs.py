@@ -8,6 +8,7 @@ import ray
 import torch
 
 from labelcurve.engine.encoding.model import EncoderModel
+from labelcurve.engine.preparation.requirements import Requirements, VectorReader, embed_all
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.runner.encoders import encoder_actors
 from labelcurve.engine.runner.session import Request, Session
@@ -15,7 +16,6 @@ from labelcurve.engine.runner.shipping import ShippedModel
 from labelcurve.engine.runner.trial import Assignment, SharedTaskArrays
 from labelcurve.engine.simulation.loop import Job
 from labelcurve.engine.sweeps.configuration import Configuration
-from labelcurve.engine.sweeps.preparation import Requirements, VectorReader, embed_all
 from labelcurve.engine.sweeps.schema import Sweep
 
 
@@ -31,9 +31,7 @@ class TrialInputs:
     def request(self, configuration: Configuration) -> Request:
         gpus = self.sweep.resources.gpus_per_trial
         if gpus is None:
-            # A user's strategy may well use NumPy, so it gets GPU tensors only on request.
-            ours = configuration.strategy is None or configuration.strategy.built_in
-            gpus = configuration.learner.instance.gpu_share * (ours and self.session.has_gpus)
+            gpus = configuration.gpu_share * self.session.has_gpus
         return Request(self.sweep.resources.cpus_per_trial, gpus)
 
     def check_resources(self, configurations: Iterable[Configuration]) -> None:

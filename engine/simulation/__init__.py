@@ -1,1 +1,1 @@
-"""The loop that selects, asks the oracle, fits and evaluates. No Ray and no files here."""
+"""Driving the core with gold labels, and scoring each round. No Ray and no files here."""

@@ -4,51 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from labelcurve.engine.data.dataset import Dataset
-from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.files import content_key
-from labelcurve.engine.learner import Learner
-from labelcurve.engine.registry.components import Component
+from labelcurve.engine.preparation.setup import Setup
 from labelcurve.engine.simulation.loop import Job
 from labelcurve.engine.storage.store import Entry
-from labelcurve.engine.strategy import Strategy
 
 # Part of every stored result's key: raise it when a change to the loop alters results.
 LOOP_VERSION = 3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Configuration:
-    dataset: Dataset
+class Configuration(Setup):
     encoder_name: str
-    encoder: EncoderModel | None  # None with ready vectors
-    learner: Component[Learner]
     strategy_name: str
-    strategy: Component[Strategy] | None  # None where nothing is chosen
     batch_size: int
     schedule: tuple[int, ...]
     seeds: tuple[int, ...]
     noise: float = 0.0
-    threshold: float | None = None
     threads: int = 1
     picks_from: "Configuration | None" = None  # learn from the picks of that one
-
-    @cached_property
-    def needs(self) -> frozenset[str]:
-        of_strategy = self.strategy.instance.needs if self.strategy else frozenset()
-        return frozenset(self.learner.instance.needs) | frozenset(of_strategy)
-
-    @property
-    def used_encoder(self) -> EncoderModel | None:
-        """The encoder, if a run can depend on it. Only then is it supplied, and in the key."""
-        has_phrases = type(self.learner.instance).phrases is not Learner.phrases
-        return (
-            self.encoder if has_phrases or self.needs & {"vectors", "tokens", "encoder"} else None
-        )
-
-    @property
-    def built_in(self) -> bool:
-        return self.learner.built_in and (self.strategy is None or self.strategy.built_in)
 
     @cached_property
     def key(self) -> str:
@@ -67,15 +41,7 @@ class Configuration:
 
     def job(self) -> Job:
         """All of its runs, from their start."""
-        return Job(
-            learner=self.learner.instance,
-            strategy=self.strategy.instance if self.strategy else None,
-            schedule=self.schedule,
-            seeds=self.seeds,
-            chooses_start=bool(self.strategy and self.strategy.chooses_start),
-            noise=self.noise,
-            threshold=self.threshold,
-        )
+        return Job(**vars(self.method), schedule=self.schedule, seeds=self.seeds, noise=self.noise)
 
     @cached_property
     def entry(self) -> Entry:

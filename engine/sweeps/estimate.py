@@ -11,10 +11,10 @@ import torch
 from labelcurve.engine.encoding.cache import EmbeddedTokens, VectorCache, text_keys
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.encoding.recipe import read_json
-from labelcurve.engine.simulation.evaluation import Part, TaskArrays
+from labelcurve.engine.preparation.arrays import Part, TaskArrays
+from labelcurve.engine.preparation.requirements import Requirements, texts_by_encoder
 from labelcurve.engine.simulation.loop import simulate
 from labelcurve.engine.sweeps.configuration import Configuration
-from labelcurve.engine.sweeps.preparation import Requirements, texts_by_encoder
 
 REHEARSAL_ROWS = 4_000
 ENCODING_SAMPLE = 48

@@ -4,12 +4,12 @@ import torch
 
 from labelcurve.engine.devices import default_device
 from labelcurve.engine.errors import RunError
+from labelcurve.engine.preparation.arrays import Evaluation, TaskArrays
+from labelcurve.engine.preparation.requirements import Requirements, VectorReader, embed_all
 from labelcurve.engine.progress import Progress
-from labelcurve.engine.simulation.evaluation import Evaluation, TaskArrays
 from labelcurve.engine.simulation.loop import Job, simulate
 from labelcurve.engine.simulation.rounds import Failure, Round
 from labelcurve.engine.sweeps.configuration import Configuration
-from labelcurve.engine.sweeps.preparation import Requirements, VectorReader, embed_all
 
 
 def local_arrays(configuration: Configuration) -> TaskArrays:

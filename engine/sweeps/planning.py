@@ -14,12 +14,12 @@ from labelcurve.engine.data.splits import pool_folds
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learner import Learner
+from labelcurve.engine.preparation.suitability import check_suitability
 from labelcurve.engine.registry.components import Component, Registry
 from labelcurve.engine.storage.results import ALL_LABELS, NO_STRATEGY
 from labelcurve.engine.strategy import Strategy
 from labelcurve.engine.sweeps.configuration import Configuration, make_schedule
 from labelcurve.engine.sweeps.schema import EncoderSpec, Grid, Sweep
-from labelcurve.engine.sweeps.suitability import check_suitability
 
 MAX_RUNS = 1_000_000
 MAX_ROUNDS = 100_000

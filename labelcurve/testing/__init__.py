@@ -14,8 +14,8 @@ import pyarrow as pa
 import torch
 
 from labelcurve.engine.learners import LEARNERS
+from labelcurve.engine.preparation.arrays import Evaluation
 from labelcurve.engine.randomness import stream
-from labelcurve.engine.simulation.evaluation import Evaluation
 from labelcurve.engine.simulation.loop import Job
 from labelcurve.engine.simulation.rounds import Round
 from labelcurve.engine.sweeps.local import run_locally

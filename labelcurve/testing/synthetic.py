@@ -11,7 +11,7 @@ from labelcurve.engine.data.dataset import SCHEMA, Dataset
 from labelcurve.engine.encoding.cache import EmbeddedTokens
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.learner import Learner
-from labelcurve.engine.simulation.evaluation import Part, TaskArrays, bare_task
+from labelcurve.engine.preparation.arrays import Part, TaskArrays, bare_task
 from labelcurve.engine.sweeps.schema import EncoderSpec
 
 TOPICS = {

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import torch
 from encoder_files import TEXTS, assert_matches_peer, embedded, tiny_model
@@ -16,8 +17,9 @@ import labelcurve
 from labelcurve import InputError
 from labelcurve.engine import devices
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER, locate
+from labelcurve.engine.preparation.embedder import Embedder
 from labelcurve.engine.sweeps.schema import EncoderSpec
-from labelcurve.labelling.embedder import Embedder
+from labelcurve.labelling.embedder import pinned_model
 from labelcurve.labelling.project import PinnedEncoder
 
 TRANSFORMER, WHOLE = "sentence_bert_config.json", "config_sentence_transformers.json"
@@ -149,7 +151,9 @@ def test_a_saved_model_keeps_the_width_that_it_was_fitted_on(folder):
     revision = locate(str(folder))[1]
     for pinned, width in ((5, 5), (None, 12)):
         encoder = PinnedEncoder(name=str(folder), revision=revision, truncate_dim=pinned)
-        assert Embedder(encoder, labelcurve.Progress()).vectors(["fine"]).shape == (1, width)
+        assert pinned_model(encoder).recipe.truncate_dim == pinned
+        embedder = Embedder(pinned_model(encoder), torch.device("cpu"), labelcurve.Progress())
+        assert embedder.rows(pa.table({"text": ["fine"]}), {"vectors"}).vectors.shape == (1, width)
 
 
 @pytest.fixture
@@ -179,7 +183,7 @@ def test_a_partly_cached_model_is_refused_without_a_network(cache_only, minilm, 
         locate(DEFAULT_ENCODER)
     pinned = PinnedEncoder(name=DEFAULT_ENCODER, revision=minilm.revision, folder=str(snapshot))
     with pytest.raises(InputError, match="once with a network"):
-        Embedder(pinned, labelcurve.Progress())
+        pinned_model(pinned)
 
 
 @pytest.mark.parametrize(("files", "absent"), [(RECIPE, []), ([], ["modules.json"])])

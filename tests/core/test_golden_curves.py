@@ -17,7 +17,7 @@ from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.data.dataset import Dataset
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER, METHOD_VERSION
 from labelcurve.engine.learners.linear import Linear
-from labelcurve.engine.simulation.evaluation import Part, TaskArrays
+from labelcurve.engine.preparation.arrays import Part, TaskArrays
 from labelcurve.engine.simulation.loop import Job
 from labelcurve.engine.sweeps.configuration import LOOP_VERSION
 from labelcurve.engine.sweeps.local import local_arrays, run_locally

@@ -16,6 +16,8 @@ LAYERS = [
     ["engine.task", "engine.learner", "engine.decision", "engine.strategy"],
     ["engine.registry"],
     ["engine.learners"],
+    ["engine.core"],
+    ["engine.preparation"],
     ["engine.simulation"],
     ["engine.storage"],
     ["engine.sweeps"],

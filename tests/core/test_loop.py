@@ -15,7 +15,7 @@ from labelcurve.engine.data.imbalance import skew_pool
 from labelcurve.engine.learners.linear import Linear
 from labelcurve.engine.metrics import best_constant_answer, micro_macro_f1
 from labelcurve.engine.simulation.loop import Job, simulate
-from labelcurve.engine.simulation.oracle import Oracle
+from labelcurve.engine.simulation.oracle import NoisyOracle
 from labelcurve.engine.simulation.rounds import Failure, unpack_predictions
 from labelcurve.engine.storage import stopping
 from labelcurve.engine.sweeps.configuration import make_schedule
@@ -180,14 +180,15 @@ def test_no_chain_of_references_leads_from_the_state_to_hidden_labels(evaluation
 @pytest.mark.parametrize("multilabel", [False, True])
 def test_a_noisy_oracle_errs_at_its_rate_and_the_same_way_for_every_strategy(multilabel):
     evaluation = evaluation_of(mixed_labels(900, multilabel=multilabel), multilabel)
-    oracle, ids = Oracle(evaluation.pool_targets, evaluation.task, 0.2, seed=0), torch.arange(900)
-    answers = oracle.extend(oracle.nothing(), ids.numpy()).targets
+    oracle, ids = (
+        NoisyOracle(evaluation.pool_targets, evaluation.task, 0.2, seed=0),
+        torch.arange(900),
+    )
+    answers = oracle.answer(ids)
     changes = (answers != evaluation.pool_targets).sum(1)
     assert set(changes.tolist()) == {0, 1 if multilabel else 2}
     assert (changes > 0).float().mean() == pytest.approx(0.2, abs=0.04)
-    assert torch.equal(
-        oracle.extend(oracle.nothing(), ids.flip(0).numpy()).targets, answers.flip(0)
-    )
+    assert torch.equal(oracle.answer(ids.flip(0)), answers.flip(0))
 
 
 @pytest.mark.parametrize(

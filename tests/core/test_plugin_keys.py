@@ -13,8 +13,8 @@ from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.learners import LEARNERS
+from labelcurve.engine.preparation.requirements import Requirements
 from labelcurve.engine.sweeps.planning import Planner
-from labelcurve.engine.sweeps.preparation import Requirements
 from labelcurve.strategies import STRATEGIES
 
 PLUGIN = """

@@ -75,13 +75,13 @@ def test_the_audit_is_scored_by_models_that_never_saw_it(monkeypatch):
     audit = set(first.filter(first["audit"])["text"].to_pylist())
     assert len(audit) == 30
     fill_in("batch1.csv")
-    trained, fit = [], Linear.fit
+    trained, fit = [], Linear.fit_together
 
-    def spy(self, task, labels, rng):
-        trained.append(set(task.pool.take(labels.ids).texts))
-        fit(self, task, labels, rng)
+    def spy(lanes, task, labels, rngs):
+        trained.append(set(task.pool.take(labels[0].ids).texts))
+        fit(lanes, task, labels, rngs)
 
-    monkeypatch.setattr(Linear, "fit", spy)
+    monkeypatch.setattr(Linear, "fit_together", staticmethod(spy))
     found = suggest("batch2.csv").estimate
     assert sorted(map(len, trained)) == [60, 120] and not audit & set.union(*trained)
     assert found.audit_rows == 30 and found.micro_f1[1] < found.micro_f1[0] < found.micro_f1[2]
@@ -146,7 +146,7 @@ def test_a_saved_model_answers_as_the_fitted_one(learner):
 
     description = Path("model/model.json")
     description.write_text(description.read_text().replace(f'"{learner}"', '"mine.py:Mine"'))
-    with pytest.raises(InputError, match="Unknown learner"):
+    with pytest.raises(InputError, match="may run code"):
         labelcurve.load_model("model")
     Path("model/weights.safetensors").write_bytes(b"cut short")
     with pytest.raises(InputError, match="damaged"):

@@ -1,23 +1,25 @@
-"""Embedding what some configurations need, and gathering it into their arrays."""
+"""Embedding what some setups need, and gathering it into their arrays."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from labelcurve.engine.data.dataset import Dataset
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
 from labelcurve.engine.encoding.job import fill_cache
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.encoding.workers import StartWorkers, in_process
+from labelcurve.engine.preparation.arrays import Part, TaskArrays, bare_task
+from labelcurve.engine.preparation.setup import Setup
 from labelcurve.engine.progress import Progress
-from labelcurve.engine.simulation.evaluation import Part, TaskArrays, bare_task
-from labelcurve.engine.sweeps.configuration import Configuration
 
 
 @dataclass(frozen=True)
 class Requirements:
-    """What one or more configurations need of a data set. Equal ones share their arrays."""
+    """What one or more setups need of a data set. Equal ones share their arrays."""
 
     dataset: Dataset
     encoder: EncoderModel | None
@@ -29,9 +31,9 @@ class Requirements:
     model_files: bool
 
     @classmethod
-    def of(cls, configuration: Configuration) -> "Requirements":
-        dataset, needs = configuration.dataset, configuration.needs
-        learner, encoder = configuration.learner.instance, configuration.used_encoder
+    def of(cls, setup: Setup) -> "Requirements":
+        dataset, needs = setup.dataset, setup.needs
+        learner, encoder = setup.learner.instance, setup.used_encoder
         extra = "unlabelled" in needs and dataset.unlabelled is not None
         phrases = tuple(dict.fromkeys(learner.phrases(bare_task(dataset, encoder))))
         extra_vectors = extra and "vectors" in learner.needs
@@ -90,26 +92,39 @@ class VectorReader:
         self, required: Requirements, name: str, table: pa.Table, vectors: bool, tokens: bool
     ) -> Part:
         encoder = required.encoder
-        if encoder is None or not (vectors or tokens):
-            return Part.of(table, required.dataset.vectors[name] if vectors else None)
-        keys = text_keys(table["text"].to_pylist())
-        embedded = self._cache(encoder).vectors(keys)
-        self.computed_in.setdefault(encoder.name, set()).update(embedded.computed_in)
-        if cut := int(embedded.truncated.sum()):
+        if encoder is None or not len(table):
+            ready = required.dataset.vectors.get(name) if vectors else None
+            return Part.of(table, ready)
+        part, cut = self.embedded(encoder, table, vectors, tokens)
+        if cut:
             self.notes.setdefault(required.dataset.fingerprint, set()).add(
                 f"{cut:,} of {len(table):,} {name} texts were truncated to fit {encoder.name}."
             )
+        return part
+
+    def embedded(
+        self, encoder: EncoderModel, table: pa.Table, vectors: bool, tokens: bool
+    ) -> tuple[Part, int]:
+        """The part, and how many of its texts were truncated."""
+        if not (vectors or tokens):
+            return Part.of(table), 0
+        keys = text_keys(table["text"].to_pylist())
+        embedded = self._cache(encoder).vectors(keys)
+        self.computed_in.setdefault(encoder.name, set()).update(embedded.computed_in)
         ragged = self._cache(encoder, tokens=True).tokens(keys) if tokens else None
-        return Part.of(table, embedded.vectors if vectors else None, ragged)
+        part = Part.of(table, embedded.vectors if vectors else None, ragged)
+        return part, int(embedded.truncated.sum())
+
+    def phrases(
+        self, encoder: EncoderModel | None, texts: Sequence[str]
+    ) -> dict[str, NDArray[np.float32]]:
+        if not (encoder and texts):
+            return {}
+        return dict(zip(texts, self._cache(encoder).vectors(text_keys(texts)).vectors, strict=True))
 
     def arrays(self, required: Requirements, *, with_parts: bool = True) -> TaskArrays:
-        phrases = {}
-        if required.encoder and required.phrases:
-            embedded = self._cache(required.encoder).vectors(text_keys(required.phrases))
-            phrases = dict(zip(required.phrases, embedded.vectors, strict=True))
-        parts = (
-            {part[0]: self.part(required, *part) for part in required.parts()} if with_parts else {}
-        )
+        parts = {one[0]: self.part(required, *one) for one in required.parts() if with_parts}
+        phrases = self.phrases(required.encoder, required.phrases)
         return TaskArrays.of(required.dataset, parts, encoder=required.encoder, phrases=phrases)
 
     def _cache(self, encoder: EncoderModel, *, tokens: bool = False) -> VectorCache:

@@ -53,7 +53,15 @@ class Part:
         tokens: EmbeddedTokens | None = None,
     ) -> "Part":
         none = np.empty((len(table), 0), np.float32)
-        return cls(table.drop_columns("labels"), none if vectors is None else vectors, tokens)
+        texts = table.select([name for name in table.column_names if name != "labels"])
+        return cls(texts, none if vectors is None else vectors, tokens)
+
+    def on(self, device: torch.device, *, private: bool = False) -> Rows:
+        cpu, tokens = torch.device("cpu"), None
+        if self.tokens:
+            ragged = (self.tokens.values, self.tokens.starts, self.tokens.lengths)
+            tokens = TokenVectors(*(_tensor(array, cpu, private) for array in ragged))
+        return Rows(self.table, _tensor(self.vectors, device, private), tokens)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,30 +87,27 @@ class TaskArrays:
 
     def on(self, device: torch.device, *, private: bool = False) -> Evaluation:
         """`private` copies the arrays, so that code that writes to them cannot harm other runs."""
-
-        def tensor(array: NDArray[Any], where: torch.device = device) -> Tensor:
-            with warnings.catch_warnings(action="ignore"):  # shared arrays are read-only
-                return torch.from_numpy(array).to(where, copy=private)
-
-        def rows(part: Part) -> Rows:
-            ragged = part.tokens and (part.tokens.values, part.tokens.starts, part.tokens.lengths)
-            cpu = torch.device("cpu")
-            tokens = TokenVectors(*(tensor(array, cpu) for array in ragged)) if ragged else None
-            return Rows(part.table, tensor(part.vectors), tokens)
-
+        rows = {name: part.on(device, private=private) for name, part in self.parts.items()}
         task = Task(
             **self.facts,
-            pool=rows(self.parts["pool"]),
-            unlabelled=rows(self.parts["unlabelled"]) if "unlabelled" in self.parts else None,
+            pool=rows["pool"],
+            unlabelled=rows.get("unlabelled"),
             encoder=self.encoder,
-            phrases={text: tensor(vector) for text, vector in self.phrases.items()},
+            phrases={
+                text: _tensor(vector, device, private) for text, vector in self.phrases.items()
+            },
         )
         return Evaluation(
             task=task,
-            test=rows(self.parts["test"]),
-            pool_targets=tensor(self.pool_targets),
+            test=rows["test"],
+            pool_targets=_tensor(self.pool_targets, device, private),
             test_targets=np.asfortranarray(self.test_targets),  # class by class, as it is read
         )
+
+
+def _tensor(array: NDArray[Any], device: torch.device, private: bool) -> Tensor:
+    with warnings.catch_warnings(action="ignore"):  # shared arrays are read-only
+        return torch.from_numpy(array).to(device, copy=private)
 
 
 def bare_task(dataset: Dataset, encoder: EncoderModel | None) -> Task:

@@ -1,0 +1,1 @@
+"""From a data set, a learner and a strategy to the `Task` that they need."""
