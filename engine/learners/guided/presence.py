@@ -25,6 +25,7 @@ LEAST_PREVALENCE = 0.06  # of an attested class, whose name may be unlike the wo
 # A logistic regression, rounded, on pools of reviews with all, some and foreign aspects.
 BASE, MENTION_WEIGHT, PREVALENCE_WEIGHT, ATTESTED_WEIGHT = -5.1, 3.9, 10.5, 1.25
 SCORE_WEIGHT, SEEDED_SCORE_WEIGHT = 0.72, 1.15
+SEEDED_SHIFT = -0.6  # seeds bring a name closer to all of the pool's words
 # Praise and blame need no particular word, and most rows have one or the other.
 POLAR_BASE, POLAR_SCORE_WEIGHT = -0.8, 1.25
 
@@ -49,6 +50,7 @@ class Presence:
         prevalence = torch.maximum(lead.mean(0), LEAST_PREVALENCE * attested)
         weights = attested * torch.where(seeded, SEEDED_SCORE_WEIGHT, SCORE_WEIGHT)
         offsets = BASE + PREVALENCE_WEIGHT * prevalence + ATTESTED_WEIGHT * attested
+        offsets += SEEDED_SHIFT * seeded
         return cls(
             attested=torch.where(polar, 1, attested),
             score_weights=torch.where(polar, POLAR_SCORE_WEIGHT, weights),
