@@ -118,23 +118,18 @@ def pool_folds(dataset: Dataset, folds: int) -> list[Dataset]:
 
 
 def _linked_rows(keys: Sequence[str], groups: Sequence[str | None]) -> list[list[int]]:
-    """The sets of rows that a shared text or group connects, by union-find."""
-    parent = list(range(len(keys)))
+    """The sets of rows that a shared text or group connects, in the order of their first rows."""
+    from scipy.sparse import coo_array, csgraph  # a data set with a test set needs none of it
 
-    def root(row: int) -> int:
-        while parent[row] != row:
-            parent[row] = parent[parent[row]]
-            row = parent[row]
-        return row
-
+    links = []
     for values in (keys, groups):
         first: dict[str, int] = {}
-        for row, value in enumerate(values):
-            if value is not None and first.setdefault(value, row) != row:
-                parent[root(row)] = root(first[value])
+        links += [(row, first.setdefault(v, row)) for row, v in enumerate(values) if v is not None]
+    ends = np.array(links, np.int64).reshape(-1, 2).T
+    graph = coo_array((np.ones(len(links), bool), tuple(ends)), shape=(len(keys), len(keys)))
     units: dict[int, list[int]] = {}
-    for row in range(len(keys)):
-        units.setdefault(root(row), []).append(row)
+    for row, unit in enumerate(csgraph.connected_components(graph, directed=False)[1].tolist()):
+        units.setdefault(unit, []).append(row)
     return list(units.values())
 
 

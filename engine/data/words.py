@@ -1,11 +1,9 @@
 """Texts as runs of word ids, with case and inflection removed."""
 
-import runpy
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import distribution
 from typing import TypeAlias
 
 import numpy as np
@@ -114,10 +112,10 @@ def content_words(texts: Texts, language: str) -> Words:
 def _stop_words(language: str) -> frozenset[str]:
     if language not in ENGLISH:
         return frozenset()
-    # scikit-learn's list, run from its file: importing the package takes a second.
-    file = distribution("scikit-learn").locate_file("sklearn/feature_extraction/_stop_words.py")
-    listed = runpy.run_path(str(file))["ENGLISH_STOP_WORDS"]
-    return frozenset({*listed, *CONTRACTED.split(), "did", "does", "doing", "having", "just"})
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
+
+    more = [*CONTRACTED.split(), "did", "does", "doing", "having", "just"]
+    return frozenset({*ENGLISH_STOP_WORDS, *more})
 
 
 def _starts(lengths: NDArray[np.generic]) -> Ids:

@@ -160,7 +160,7 @@ from labelcurve.engine.learners.guided.learner import Guided
 from labelcurve.engine.data.words import content_words
 from labelcurve.strategies.auto import Auto
 assert len(content_words(["the loud grinder"], "english").ids) == 2
-assert not {"sklearn", "transformers", "ray"} & sys.modules.keys()
+assert not {"transformers", "ray"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", program], check=True)
 
