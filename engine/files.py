@@ -4,14 +4,11 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
-
-# Told of each finished file, which is how a remote folder keeps up with its local copy.
-after_writing: list[Callable[[Path], None]] = []
 
 
 def is_uri(location: str | Path) -> bool:
@@ -38,7 +35,7 @@ def file_digest(path: Path) -> str:
 
 
 @contextmanager
-def atomic_write(path: Path, *, quietly: bool = False) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once it is complete, so readers see all or none."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
@@ -47,10 +44,3 @@ def atomic_write(path: Path, *, quietly: bool = False) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
-    if not quietly:
-        announce(path)
-
-
-def announce(path: Path) -> None:
-    for listener in after_writing:
-        listener(path)

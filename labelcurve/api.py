@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from labelcurve.engine.errors import InputError, unknown
-from labelcurve.engine.files import is_uri
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.remote import results_folder, without_secrets
 
@@ -61,10 +60,10 @@ def run(
     loaded, session = load_sweep(sweep, overrides), Session(address, workers, progress)
     configurations = running.plan(loaded, LIBRARY, progress)
     outputs = (FILE_NAME, *REPORT_FILES)
-    with results_folder(out) as folder, running.claim_folder(folder, progress, outputs):
+    with results_folder(out) as folder, running.claim_folder(folder.path, progress, outputs):
         with session:
             running.complete(loaded, configurations, folder, session, progress)
-        return replace(report(folder), folder=without_secrets(out))
+        return replace(report(folder.path), folder=without_secrets(out))
 
 
 def dry_run(
@@ -78,7 +77,7 @@ def dry_run(
 
     configurations = plan(load_sweep(sweep, overrides), LIBRARY, Progress())
     with results_folder(out) as folder:
-        return rehearse(configurations, folder, workers)
+        return rehearse(configurations, folder.path, workers)
 
 
 def tune(
@@ -100,8 +99,8 @@ def tune(
     progress = progress or Progress()
     tuning = Tuning(load_sweep(sweep, overrides), LIBRARY)
     session = Session(address, workers, progress)
-    with results_folder(out) as folder, claim_folder(folder, progress, [TUNED_FILE]), session:
-        tuned = tuning.run(folder, session, progress, portable=is_uri(out))
+    with results_folder(out) as folder, claim_folder(folder.path, progress, [TUNED_FILE]), session:
+        tuned = tuning.run(folder, session, progress)
     return replace(tuned, sweep_file=f"{without_secrets(out)}/{Path(tuned.sweep_file).name}")
 
 
@@ -113,9 +112,9 @@ def report(
     from labelcurve.engine.storage.collection import load_results
 
     with results_folder(folder) as local:
-        results = load_results(local)
+        results = load_results(local.path)
         target = results.settings.get("target") if target is None else target
-        summary = write_report(results, local, target=target, exports=exports)
+        summary = write_report(results, local.path, target=target, exports=exports)
     return Outcome(
         curves=results.curves, picks=results.picks, summary=summary, folder=without_secrets(folder)
     )

@@ -129,7 +129,7 @@ def opened(folder: Path) -> Iterator[Project]:
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     try:
-        with atomic_write(path, quietly=True) as scratch:
+        with atomic_write(path) as scratch:
             yield scratch
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error

@@ -4,6 +4,7 @@ import hashlib
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -61,14 +62,13 @@ class VectorCache:
     def lacks(self, keys: pa.Array) -> NDArray[np.bool_]:
         return np.asarray(self._index(keys, self.shards()).is_null())
 
-    def add(self, shard: pa.Table) -> None:
+    def add(self, shard: pa.Table) -> Path:
         table = shard.select(["key", "truncated", self.column]).combine_chunks()
         name = hashlib.sha256(b"".join(table["key"].to_pylist())).hexdigest()[:32]
-        with (
-            atomic_write(self.folder / f"{name}.arrow") as scratch,
-            pa.ipc.new_file(str(scratch), table.schema) as writer,
-        ):
+        path = self.folder / f"{name}.arrow"
+        with atomic_write(path) as scratch, pa.ipc.new_file(str(scratch), table.schema) as writer:
             writer.write_table(table)
+        return path
 
     def _pieces(self, keys: pa.Array) -> Iterator[tuple[NDArray[np.int64], pa.Table]]:
         """For each shard that holds some of `keys`: their positions in `keys`, and their rows."""

@@ -37,8 +37,7 @@ def fill_cache(
     vectors.folder.mkdir(parents=True, exist_ok=True)
     # Two commands that embedded one text would round it differently.
     with FileLock(vectors.folder.parent / "lock"), ExitStack() as stack:
-        for cache in (vectors, tokens) if token_texts else (vectors,):
-            stack.enter_context(shared_cache(cache.folder))
+        shared = shared_cache(vectors.folder.parent if token_texts else vectors.folder)
         for_tokens, for_vectors = _missing(tokens, for_tokens), _missing(vectors, for_vectors)
         lacks_vector = set(for_vectors["key"].to_pylist()) if len(for_tokens) else set()
         for_vectors = for_vectors.filter(pc.invert(pc.is_in(for_vectors["key"], for_tokens["key"])))
@@ -50,12 +49,12 @@ def fill_cache(
         for missing, keep_tokens in ((for_tokens, True), (for_vectors, False)):
             for shard in _embed(workers, missing, keep_tokens) if len(missing) else ():
                 if not keep_tokens:
-                    vectors.add(shard)
+                    shared.publish(vectors.add(shard))
                 else:
                     new = shard.filter([key in lacks_vector for key in shard["key"].to_pylist()])
                     if len(new):
-                        vectors.add(new)
-                    tokens.add(shard)
+                        shared.publish(vectors.add(new))
+                    shared.publish(tokens.add(shard))
                 done += len(shard)
                 progress.embedding(model.name, done, total)
 

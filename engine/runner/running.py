@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import atomic_write
 from labelcurve.engine.progress import Progress
+from labelcurve.engine.remote import Folder
 from labelcurve.engine.runner.session import Session
 from labelcurve.engine.storage.manifest import (
     Manifest,
@@ -57,21 +58,22 @@ def plan(sweep: Sweep, library: Library, progress: Progress) -> list[Configurati
 def complete(
     sweep: Sweep,
     configurations: Sequence[Configuration],
-    folder: Path,
+    out: Folder,
     session: Session,
     progress: Progress,
 ) -> None:
     """Run what the folder's store lacks, and keep its manifest true."""
+    folder = out.path
     precision = settle_precision(configurations, folder, session.fastest_precision)
     configurations = in_precision(configurations, precision)
-    ledger = Ledger(configurations, Store(folder), progress)
+    ledger = Ledger(configurations, Store(folder, out.publish), progress)
     manifest = _new_manifest(sweep, configurations, folder)
     if not ledger.unfinished():
         progress.note("Every run is already stored.")
         manifest.write(folder)
         return
 
-    session.start()  # before Ray is imported, so that it comes up private
+    session.start()
     from labelcurve.engine.runner.executor import Executor
     from labelcurve.engine.runner.trial_inputs import TrialInputs
 
@@ -79,6 +81,7 @@ def complete(
     inputs.check_resources(ledger.unfinished())
     manifest.environment |= describe_environment() | {"cluster": session.describe()}
     manifest.write(folder)
+    out.publish()
     try:
         Executor(ledger, inputs).run()
     finally:

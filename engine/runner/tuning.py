@@ -18,9 +18,10 @@ from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.data.splits import hide_test_text, without_test_rows
 from labelcurve.engine.encoding.model import Precision
 from labelcurve.engine.errors import InputError, RunError
-from labelcurve.engine.files import announce, content_key
+from labelcurve.engine.files import content_key
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.registry.search_space import Place, distribution, filled_in, find_ranges
+from labelcurve.engine.remote import Folder, Mirror
 from labelcurve.engine.runner.session import Session
 from labelcurve.engine.storage.outputs import write_outputs
 from labelcurve.engine.sweeps.configuration import Configuration
@@ -132,8 +133,8 @@ class Tuning:
             if c.learner.name.startswith(TUNED) or c.strategy_name.startswith(TUNED)
         ]
 
-    def run(self, folder: Path, session: Session, progress: Progress, *, portable: bool) -> Tuned:
-        """`portable` says that `folder` is a scratch copy, so no path may be relative to it."""
+    def run(self, out: Folder, session: Session, progress: Progress) -> Tuned:
+        folder, portable = out.path, isinstance(out, Mirror)  # no path may be relative to a copy
         self.precision = settle_precision(self.samples, folder, session.fastest_precision)
         self.samples = in_precision(self.samples, self.precision)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -152,7 +153,7 @@ class Tuning:
 
         missing = self.sweep.trials - len(study.get_trials(states=FINISHED))
         failures = (
-            self._search(study, storage, journal, missing, session, progress) if missing > 0 else []
+            self._search(study, storage, out, missing, session, progress) if missing > 0 else []
         )
         if not study.get_trials(states=(TrialState.COMPLETE,)):
             raise RunError(f"Every trial failed. The first: {failures[0]}")
@@ -178,7 +179,7 @@ class Tuning:
         self,
         study: optuna.Study,
         storage: JournalStorage,
-        journal: Path,
+        out: Folder,
         trials: int,
         session: Session,
         progress: Progress,
@@ -205,7 +206,7 @@ class Tuning:
             )
 
         def show() -> None:
-            announce(journal)
+            out.publish()
             progress.runs(len(study.get_trials(False, FINISHED)), self.sweep.trials, ranking)
 
         failures = run_search(

@@ -6,7 +6,7 @@ schedule, so a longer budget extends it, and rounds with different histories can
 
 import hashlib
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -100,14 +100,16 @@ class StoredRuns:
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder / "store"
+    def __init__(self, folder: Path, on_add: Callable[[Path], None] = lambda _: None) -> None:
+        self.folder, self.on_add = folder / "store", on_add
 
     def add(self, key: str, rounds: pa.Table) -> None:
-        with atomic_write(self.folder / "cells" / key / f"{uuid.uuid4().hex}.parquet") as scratch:
+        path = self.folder / "cells" / key / f"{uuid.uuid4().hex}.parquet"
+        with atomic_write(path) as scratch:
             pq.write_table(
                 rounds, scratch, compression="zstd", use_dictionary=False, write_page_checksum=True
             )
+        self.on_add(path)
 
     def read(self, entry: Entry, columns: Sequence[str] = LIGHT_COLUMNS) -> StoredRuns:
         wanted = list(dict.fromkeys([*columns, "seed", "parent", "n_labels", "link"]))

@@ -43,6 +43,45 @@ def test_results_on_s3_are_resumed_and_reported_from_there(bucket, tmp_path, mon
         labelcurve.run(sweep, bucket("runs/a"))
 
 
+def files_at(uri):
+    system, root = fs.FileSystem.from_uri(uri)
+    found = system.get_file_info(fs.FileSelector(root, recursive=True, allow_not_found=True))
+    return [one.path.removeprefix(f"{root}/") for one in found if one.is_file]
+
+
+def test_results_and_vectors_arrive_while_the_work_goes_on(bucket, tmp_path, monkeypatch):
+    monkeypatch.setenv("LABELCURVE_CACHE", bucket("cache"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    seen = {}
+
+    class Watcher(labelcurve.Progress):
+        def embedding(self, encoder, done, total):
+            seen["shards"] = files_at(bucket("cache"))
+
+        def runs(self, done, total, ranking):
+            seen[done] = labelcurve.report(bucket("runs/b")).summary.runs_done
+
+    labelcurve.embed(["good sound"], progress=Watcher())
+    assert [name[-6:] for name in seen.pop("shards")] == [".arrow"]
+    labelcurve.run(write_sweep(tmp_path, all_labels=False), bucket("runs/b"), progress=Watcher())
+    assert seen[0] == 0 and seen[6] == 6
+    assert not [name for name in files_at(bucket("runs/b")) if name.endswith("lock")]
+
+
+def test_a_study_on_s3_is_sent_while_it_is_tuned(bucket, tmp_path):
+    seen = []
+
+    class Watcher(labelcurve.Progress):
+        def runs(self, done, total, ranking):
+            seen.extend(files_at(bucket("study")))
+
+    learner = {"name": "linear", "c": {"low": 1.0, "high": 9.0}}
+    sweep = write_sweep(tmp_path, learners=[learner], strategies=["random"], trials=2)
+    labelcurve.tune(sweep, bucket("study"), workers=1, progress=Watcher())
+    assert seen and all(name.startswith("store/study-") for name in seen)
+    assert "tuned.yaml" in files_at(bucket("study"))
+
+
 def test_a_cache_on_s3_serves_another_machine(bucket, tmp_path, monkeypatch):
     monkeypatch.setenv("LABELCURVE_CACHE", bucket("cache"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "one"))
