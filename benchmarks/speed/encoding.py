@@ -11,7 +11,6 @@ from contextlib import ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import torch
@@ -26,6 +25,7 @@ from labelcurve.engine.encoding.encoder import Encoder
 from labelcurve.engine.encoding.job import fill_cache
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER, EncoderModel
 from labelcurve.engine.encoding.workers import InProcess
+from labelcurve.engine.overrides import environment
 from labelcurve.engine.sweeps.schema import EncoderSpec
 
 BERT_BASE = "google-bert/bert-base-uncased"
@@ -105,7 +105,7 @@ def _texts() -> tuple[list[str], list[str]]:
 def _encode(model: EncoderModel, loaded: InProcess, texts: Sequence[str]) -> Any:
     with (
         tempfile.TemporaryDirectory() as cache,
-        mock.patch.dict(os.environ, LABELCURVE_CACHE=cache),
+        environment(LABELCURVE_CACHE=cache),
     ):
         fill_cache(model, texts, start_workers=lambda *_: nullcontext(loaded))
         return VectorCache(model).vectors(text_keys(texts)).vectors

@@ -1,12 +1,10 @@
 """A second `suggest` and a `predict` on large exports whose vectors are in the cache."""
 
 import csv
-import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +12,7 @@ import pyarrow as pa
 from labelcurve.benchmarks.speed.watching import watch
 from labelcurve.engine.encoding.cache import VectorCache, text_keys
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
+from labelcurve.engine.overrides import environment
 from labelcurve.engine.sweeps.schema import EncoderSpec
 
 ASPECTS = ("price", "battery", "sound", "comfort", "delivery", "design", "support", "durability")
@@ -29,7 +28,7 @@ def make_export(path: Path, cache: Path, rows: int) -> None:
     """Made-up reviews that each name an aspect, with made-up vectors: embedding is not measured."""
     rng, words = np.random.default_rng(0), np.array(FILLER.split())
     centres = rng.standard_normal((len(ASPECTS), DIMENSIONS), np.float32)
-    with mock.patch.dict(os.environ, LABELCURVE_CACHE=str(cache)):
+    with environment(LABELCURVE_CACHE=str(cache)):
         store = VectorCache(EncoderSpec(name=DEFAULT_ENCODER).resolve())
     with path.open("w", newline="") as file:
         writer = csv.writer(file)

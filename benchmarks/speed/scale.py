@@ -1,14 +1,12 @@
 """Very many runs, very large pools, and what a second worker adds."""
 
 import multiprocessing
-import os
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import psutil
@@ -24,6 +22,7 @@ from labelcurve.engine.devices import use_threads
 from labelcurve.engine.encoding.encoder import SHARD_TOKENS, Encoder
 from labelcurve.engine.encoding.job import TEXTS_PER_TOKENISER_CALL, fill_cache
 from labelcurve.engine.files import cache_root
+from labelcurve.engine.overrides import environment
 from labelcurve.engine.progress import Progress, Ranking
 from labelcurve.engine.runner import running
 from labelcurve.engine.runner.session import Request, Session
@@ -132,7 +131,7 @@ def serial_costs(texts: int = 200_000, runs: int = 600) -> dict[str, Any]:
 
     distinct = [f"{segments[index % len(segments)]} {index}" for index in range(texts)]
     with tempfile.TemporaryDirectory() as scratch:
-        with mock.patch.dict(os.environ, LABELCURVE_CACHE=scratch):
+        with environment(LABELCURVE_CACHE=scratch):
             started = time.perf_counter()
             fill_cache(model, distinct, start_workers=lambda *_: nullcontext(workers))
             caching = (time.perf_counter() - started) / texts

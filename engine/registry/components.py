@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Generic, TypeVar, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -31,6 +32,7 @@ class Component(Generic[T]):
     identity: object  # all that decides its results, as JSON
     built_in: bool
     chooses_start: bool = False
+    modules: tuple[ModuleType, ...] = ()  # with its code, which workers may not have
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,16 @@ class Registry(Generic[T]):
         cls = found if isinstance(found, type) else type(found)
         built_in = cls.__module__.startswith("labelcurve.")
         identity: list[object] = [cls.__qualname__, getattr(cls, "version", 1)]
+        modules: list[ModuleType] = []
         if not built_in:
-            identity.append(plugins.source_digest(cls))
+            digest, modules = plugins.identify(cls)
+            identity.append(digest)
         if found is cls:
             self._require_interface(cls, named)
             found, parts, all_settings = self._construct(cls, settings, folder)
             identity.append(all_settings)
             built_in &= all(part.built_in for part in parts.values())
+            modules += [module for part in parts.values() for module in part.modules]
             shown |= {key: part.name for key, part in parts.items() if key in shown}
         elif settings:
             raise InputError(f"A {self.kind} given as an object takes no settings: {settings}.")
@@ -93,7 +98,7 @@ class Registry(Generic[T]):
         plain = named if isinstance(named, str) and named in self.names() else cls.__name__
         arguments = ", ".join(f"{key}={value}" for key, value in shown.items())
         name = str(label or (f"{plain}({arguments})" if arguments else plain))
-        return Component(name, instance, [*identity, start], built_in, start)
+        return Component(name, instance, [*identity, start], built_in, start, tuple(modules))
 
     def _find(self, name: str, folder: Path) -> object:
         target = self.built_in.get(name) or self.names().get(name)

@@ -18,8 +18,6 @@ from labelcurve.engine.registry.loaded_code import as_loaded
 _seen: dict[ModuleType, dict[ModuleType, str | None]] = {}
 # Those that we imported, and so know to have been loaded from the files with those digests.
 _imported: set[ModuleType] = set()
-# Those that count in some plug-in's key.
-_used: set[ModuleType] = set()
 
 
 @contextmanager
@@ -59,23 +57,20 @@ def _forget(module: ModuleType) -> None:
             Path(compiled).unlink()
 
 
+def code_modules(home: ModuleType) -> list[ModuleType]:
+    """`home` and the user's modules that it draws on, where they are files other than a script."""
+    return [m for m in _drawn_on(home) if m.__name__ != "__main__" and _file(m).is_file()]
+
+
 def code_digest(home: ModuleType) -> list[str]:
-    """Changes with the code that runs in `home` and in the user's modules that it draws on."""
+    """Changes with the code that runs in `code_modules(home)`."""
     digests = []
-    for module in _drawn_on(home):
-        if module.__name__ == "__main__" or not (digest := _digest(module)):
-            continue
-        _used.add(module)
-        sources = _sources(module)
+    for module in code_modules(home):
+        digest, sources = file_digest(_file(module)), _sources(module)
         # Its file may have been edited since the program imported it.
         known = _seen.setdefault(module, sources) == sources and module in _imported
         digests.append(digest if known else content_key([digest, as_loaded(module)]))
     return sorted(digests)
-
-
-def travelling() -> list[ModuleType]:
-    """Modules that workers may not have, whose code is therefore sent along with their objects."""
-    return [module for module in _used if sys.modules.get(module.__name__) is module]
 
 
 def _sources(home: ModuleType) -> dict[ModuleType, str | None]:

@@ -9,7 +9,12 @@ from types import ModuleType
 
 from labelcurve.engine.errors import InputError, unknown
 from labelcurve.engine.files import content_key, file_digest
-from labelcurve.engine.registry.modules import code_digest, fresh_imports, is_installed
+from labelcurve.engine.registry.modules import (
+    code_digest,
+    code_modules,
+    fresh_imports,
+    is_installed,
+)
 
 
 @cache
@@ -57,17 +62,17 @@ def _run_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def source_digest(cls: type) -> object:
-    """Changes with the class's code and with the user's own modules that it draws on."""
+def identify(cls: type) -> tuple[object, list[ModuleType]]:
+    """A digest of the class's code and of the user's modules that it draws on, and those."""
     home = sys.modules.get(cls.__module__)
     # Its module was edited and forgotten, or it was made by `type(...)`, which names `abc`.
     if home is None or home.__name__ in sys.stdlib_module_names:
-        return object_digest(cls)
+        return object_digest(cls), []
     if hasattr(cls, "get_params") and is_installed(home):
-        return getattr(sys.modules[home.__name__.partition(".")[0]], "__version__", None)
+        return getattr(sys.modules[home.__name__.partition(".")[0]], "__version__", None), []
     # The rest of a script or notebook changes all the time, so only the class itself counts.
     in_script = object_digest(cls) if home.__name__ == "__main__" else None
-    return [in_script, *code_digest(home)]
+    return [in_script, *code_digest(home)], code_modules(home)
 
 
 def object_digest(value: object) -> str:

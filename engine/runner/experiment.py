@@ -1,18 +1,16 @@
 """Running assignments as one Ray Tune experiment."""
 
 import logging
-import os
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
-from unittest import mock
 
 import ray
 from ray import tune
 
-from labelcurve.engine.registry import modules
+from labelcurve.engine.overrides import attributes, environment
 from labelcurve.engine.runner.session import Request
 from labelcurve.engine.runner.trial import Assignment, SimulationTrial, TrialResult
 
@@ -56,14 +54,11 @@ class Listener(DriverOnly, tune.Callback):
 
 @contextmanager
 def quiet_experiment(listener: Listener, workers: int) -> Iterator[tune.RunConfig]:
-    for module in modules.travelling():
-        ray.cloudpickle.register_pickle_by_value(module)
-    environment = TUNE_ENVIRONMENT | {"TUNE_MAX_PENDING_TRIALS_PG": str(workers)}
     with (
-        mock.patch.dict(os.environ, environment),
+        environment(**TUNE_ENVIRONMENT, TUNE_MAX_PENDING_TRIALS_PG=str(workers)),
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
         warnings.catch_warnings(action="ignore"),
-        mock.patch.object(logging.getLogger("ray.tune.tune"), "disabled", True),
+        attributes(logging.getLogger("ray.tune.tune"), disabled=True),
     ):
         try:
             yield tune.RunConfig(

@@ -13,6 +13,7 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search.optuna import OptunaSearch
 
 from labelcurve.engine.runner.experiment import DriverOnly, Listener, quiet_experiment
+from labelcurve.engine.runner.ray_internals import optuna_trial
 from labelcurve.engine.runner.session import Request
 from labelcurve.engine.runner.trial import Assignment, SimulationTrial
 
@@ -50,8 +51,7 @@ class Search(DriverOnly, OptunaSearch):
 
     def is_hopeless(self, trial_id: str, result: dict[str, Any]) -> bool:
         super().on_trial_result(trial_id, result)
-        study: Any = self._ot_study
-        if PRUNER.prune(study, study.get_trials(deepcopy=False)[self._ot_trials[trial_id].number]):
+        if PRUNER.prune(*optuna_trial(self, trial_id)):
             self.pruned.add(trial_id)
         return trial_id in self.pruned
 

@@ -8,13 +8,12 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
-from unittest import mock
 
 import yaml
 
@@ -23,39 +22,9 @@ from labelcurve.engine.errors import InputError
 from labelcurve.engine.progress import Progress
 
 QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
-# Ray's defaults listen on every interface and look up cloud metadata addresses.
-PRIVATE_ENVIRONMENT = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds loopback, on Linux too
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` would upload the working folder
-    "RAY_worker_niceness": "0",  # or any other busy program would starve the sweep
-    "TOKENIZERS_PARALLELISM": "false",
-}
-QUICK_START = {
-    # Tune cannot use workers that were started ahead.
-    "enable_worker_prestart": False,
-    "prestart_worker_first_driver": False,
-    "preload_python_modules": [f"{__package__}.worker_start"],
-}
 SECONDS_FOR_NODES_TO_JOIN = 600
 MAX_WORKERS = 10_000
 MAX_SOCKET_FOLDER_LENGTH = 20  # Ray adds about 85 characters, and a socket's path may have 107
-
-
-@contextmanager
-def private_defaults() -> Iterator[None]:
-    """While this is open, a Ray that starts stays on loopback and contacts nothing."""
-    with mock.patch.dict(os.environ, PRIVATE_ENVIRONMENT):
-        import ray._private.node
-        import ray._private.ray_constants
-
-        with (
-            # In case Ray was imported before the variable was set.
-            mock.patch.object(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False),
-            # It makes the look-ups even with usage reports and the dashboard off.
-            mock.patch.object(ray._private.node.Node, "start_api_server"),
-        ):
-            yield
 
 
 @dataclass(frozen=True)
@@ -131,9 +100,10 @@ class Session:
         return list(yaml.safe_load(path.read_bytes()).get("available_node_types", {}).values())
 
     def _embed(self) -> None:
-        self._stack.enter_context(private_defaults())
         import ray
         import torch
+
+        from labelcurve.engine.runner.ray_internals import embedded_ray
 
         if ray.is_initialized():  # the calling program's own Ray
             return
@@ -147,14 +117,8 @@ class Session:
             start_new_session=True,  # out of Ctrl-C's reach
         )
         self._stack.callback(watchdog.communicate, b"..")
-        self._stack.callback(ray.shutdown)
         # Ray would also count GPUs that this build of torch cannot use.
-        gpus = torch.cuda.device_count()
-        private: dict[str, Any] = {"_temp_dir": folder, "_system_config": dict(QUICK_START)}
-        # Nobody reads this Ray's logs, and it has no cluster to scale.
-        idle = dict.fromkeys(["start_log_monitor", "start_monitor"], mock.DEFAULT)
-        with mock.patch.multiple(ray._private.node.Node, **idle):
-            ray.init("local", num_gpus=gpus, include_dashboard=False, **private, **QUIET)
+        self._stack.enter_context(embedded_ray(folder, num_gpus=torch.cuda.device_count(), **QUIET))
         if watchdog.stdin:
             watchdog.stdin.write(b".")
 

@@ -1,16 +1,31 @@
-"""Sending an encoder's files through Ray, so that workers need no internet and no shared disk."""
+"""Sending encoders and plug-ins through Ray, so workers need no internet and no shared disk."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import platformdirs
 import ray
+from ray import cloudpickle
 
 from labelcurve.engine.encoding.model import EncoderModel, model_files
 from labelcurve.engine.files import atomic_write
 from labelcurve.engine.runner.session import Session
+
+
+def put_with_code(value: object, modules: Iterable[ModuleType]) -> Any:
+    """A reference to `value`, with the code of `modules` in it and not just their names."""
+    with ExitStack() as stack:
+        for module in modules:
+            name, registered = module.__name__, cloudpickle.list_registry_pickle_by_value()
+            if sys.modules.get(name) is module and name not in registered:
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return ray.put(value)
 
 
 @dataclass(frozen=True)

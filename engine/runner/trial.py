@@ -17,7 +17,7 @@ from labelcurve.engine.devices import default_device, use_threads
 from labelcurve.engine.runner.session import Request
 from labelcurve.engine.runner.shipping import ShippedModel
 from labelcurve.engine.simulation.evaluation import Evaluation
-from labelcurve.engine.simulation.loop import Job, simulate
+from labelcurve.engine.simulation.loop import simulate
 from labelcurve.engine.simulation.rounds import Failure, Round
 from labelcurve.engine.storage.store import rounds_table
 
@@ -37,7 +37,7 @@ class SharedTaskArrays:
 @dataclass(frozen=True, kw_only=True)
 class Assignment:
     key: str
-    job: Job
+    job: Any  # a reference to a `Job`, with its plug-ins' code
     links: Mapping[int, int]
     arrays: SharedTaskArrays
     plugin_timeout: float | None  # seconds a round; None for built-in code
@@ -74,7 +74,7 @@ class Worker:
     def work(self, assignment: Assignment) -> Iterator[tuple[TrialResult, bool]]:
         """Deliveries, each with whether it is the last."""
         links = dict(assignment.links)
-        rounds = simulate(self.evaluation(assignment), assignment.job)
+        rounds = simulate(self.evaluation(assignment), ray.get(assignment.job))
         done = False
         while not done:
             news: list[Round | Failure] = []

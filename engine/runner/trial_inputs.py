@@ -11,7 +11,7 @@ from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.runner.encoders import encoder_actors
 from labelcurve.engine.runner.session import Request, Session
-from labelcurve.engine.runner.shipping import ShippedModel
+from labelcurve.engine.runner.shipping import ShippedModel, put_with_code
 from labelcurve.engine.runner.trial import Assignment, SharedTaskArrays
 from labelcurve.engine.simulation.loop import Job
 from labelcurve.engine.sweeps.configuration import Configuration
@@ -50,9 +50,10 @@ class TrialInputs:
     def assignment(
         self, configuration: Configuration, job: Job, links: Mapping[int, int]
     ) -> Assignment:
+        of_strategy = configuration.strategy.modules if configuration.strategy else ()
         return Assignment(
             key=configuration.key,
-            job=job,
+            job=put_with_code(job, [*configuration.learner.modules, *of_strategy]),
             links={seed: links[seed] for seed in job.seeds if seed in links},
             arrays=self._share(self._requirements[configuration]),
             plugin_timeout=None if configuration.built_in else self.sweep.plugin_timeout,

@@ -57,6 +57,28 @@ def test_imports_point_one_way(folder):
                 assert path.parent.name == "runner", f"{path} imports Ray"
 
 
+def private_names(path):
+    """Those that a file takes from elsewhere: by import, as an attribute or as a keyword."""
+    nodes = list(ast.walk(ast.parse(path.read_bytes())))
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    own |= {node.attr for node in attributes if isinstance(node.ctx, ast.Store)}
+    used = {node.attr for node in attributes} | {part for parts in imports(path) for part in parts}
+    used |= {node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg}
+    return {name for name in used - own if name.startswith("_") and not name.endswith("__")}
+
+
+def test_one_file_touches_rays_private_parts():
+    paths = (CHECKOUT / "engine" / "runner").glob("*.py")
+    assert [path.name for path in paths if private_names(path)] == ["ray_internals.py"]
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_the_product_uses_no_mocks(folder):
+    for path in (CHECKOUT / folder).rglob("*.py"):
+        assert not {"unittest", "mock"} & {parts[0] for parts in imports(path)}, path
+
+
 def test_every_package_is_listed_for_the_wheel():
     settings = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
     found = [path for folder in FOLDERS for path in (CHECKOUT / folder).rglob("__init__.py")]

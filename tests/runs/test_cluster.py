@@ -16,7 +16,8 @@ from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.runner.encoders import encoder_actors
-from labelcurve.engine.runner.session import Request, Session, private_defaults
+from labelcurve.engine.runner.ray_internals import private_defaults
+from labelcurve.engine.runner.session import Request, Session
 from labelcurve.engine.runner.trial_inputs import TrialInputs
 from labelcurve.engine.sweeps.planning import Planner
 from labelcurve.engine.sweeps.schema import EncoderSpec

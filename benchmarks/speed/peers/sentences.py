@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 from sentence_transformers import SentenceTransformer
 
 from labelcurve.engine.devices import default_device, has_fast_bfloat16
+from labelcurve.engine.overrides import environment
 
 Encode = Callable[..., Any]
 
@@ -30,7 +30,7 @@ def in_processes(folder: Path) -> Iterator[Encode]:
     """A single-threaded process a core, each with one chunk, and the CPU's quickest attention."""
     cores = os.cpu_count() or 1
     model = _load(folder, "eager" if has_fast_bfloat16(default_device()) else None)
-    with mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
+    with environment(OMP_NUM_THREADS="1"):
         pool = model.start_multi_process_pool(["cpu"] * cores)
     encode = partial(model.encode, pool=pool)
     try:
