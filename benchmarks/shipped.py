@@ -1,9 +1,12 @@
 """Finding a sweep: a shipped one by name, a YAML file, or settings given in Python."""
 
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from labelcurve.engine.data.formats.in_memory import Source
+from labelcurve.engine.data.held_table import is_table
 from labelcurve.engine.data.settings_file import read_settings, validate
 from labelcurve.engine.errors import InputError, unknown
 from labelcurve.engine.sweeps.schema import Sweep
@@ -42,15 +45,20 @@ def with_data_options(given: str | Path, data_options: Mapping[str, Any]) -> Swe
     return load_sweep(sweep, {"datasets": [keys]})
 
 
-def load_sweep(given: SweepLike, overrides: Mapping[str, Any] | None = None) -> Sweep:
+def load_sweep(given: SweepLike | Source, overrides: Mapping[str, Any] | None = None) -> Sweep:
+    """A table stands for the default sweep on it."""
+    if is_table(given):
+        given = {"datasets": [given]}
     if isinstance(given, Sweep):
         settings = {key: getattr(given, key) for key in given.model_fields_set}
         folder, source = given._folder, "The sweep"
     elif isinstance(given, Mapping):
         settings, folder, source = dict(given), Path.cwd(), "The sweep"
-    else:
+    elif isinstance(given, str | PathLike):
         path = _find(Path(given))
         settings, folder, source = read_settings(path), path.resolve().parent, str(given)
+    else:
+        raise InputError(f"A sweep is a name, a file, a dict or a table, not {given!r:.80}.")
     sweep = validate(Sweep, settings | dict(overrides or {}), source)
     sweep._folder = folder
     if not all(grid.datasets for grid in sweep.all_grids()):

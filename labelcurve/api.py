@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from labelcurve.engine.errors import InputError, unknown
+from labelcurve.engine.errors import unknown
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.remote import results_folder, without_secrets
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from labelcurve.benchmarks.shipped import SweepLike
     from labelcurve.benchmarks.statistics import Summary
+    from labelcurve.engine.data.formats.in_memory import Source
     from labelcurve.engine.data.reading_options import ReadingOptions
     from labelcurve.engine.runner.tuning import Tuned
     from labelcurve.engine.sweeps.dry_run import Plan
@@ -25,10 +26,24 @@ LISTS = ("strategies", "learners", "datasets", "sweeps")
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
+    """What `run` and `report` return.
+
+    Attributes:
+        curves: A row for each run and round, with its scores.
+        picks: The rows that each run chose, in order.
+        summary: The statistics, and the `verdict` as sentences.
+        folder: Where the results are. A URI is given without any key that it held.
+
+    Example:
+        >>> outcome = labelcurve.run("demo", "runs/demo", seeds=2, budget=40)
+        >>> {"strategy", "seed", "n_labels", "micro_f1"} <= set(outcome.curves.column_names)
+        True
+    """
+
     curves: pa.Table
     picks: pa.Table
     summary: Summary
-    folder: str  # or a URI, without any key that it held
+    folder: str
 
     @property
     def failures(self) -> tuple[str, ...]:
@@ -37,7 +52,7 @@ class Outcome:
 
 
 def run(
-    sweep: SweepLike,
+    sweep: SweepLike | Source,
     out: str | Path,
     *,
     address: str | None = None,
@@ -47,7 +62,22 @@ def run(
 ) -> Outcome:
     """Run what `out` lacks of a sweep, and write its tables and report there.
 
-    `sweep` is a shipped sweep's name, a YAML file or a dict. `overrides` replace its keys.
+    Args:
+        sweep: A shipped sweep's name, a YAML file, a dict or a `Sweep`. A table stands for the
+            default sweep on it, and in a dict a table can stand for any of a data set's files.
+        out: The results folder, or a URI such as `s3://bucket/runs/a`.
+        address: A Ray cluster to join. By default a private Ray starts on this machine.
+        workers: How many trials run at once. By default, as many as fit.
+        progress: Receives notes and counts. By default nothing is shown.
+        **overrides: Keys that replace the sweep's own.
+
+    Returns:
+        The curves, picks and statistics. Runs that failed are listed in its `failures`.
+
+    Example:
+        >>> outcome = labelcurve.run("demo", "runs/demo", seeds=2, budget=40)
+        >>> outcome.failures
+        ()
     """
     from labelcurve.benchmarks.library import LIBRARY
     from labelcurve.benchmarks.report.write import REPORT_FILES
@@ -67,9 +97,24 @@ def run(
 
 
 def dry_run(
-    sweep: SweepLike, out: str | Path, *, workers: int | None = None, **overrides: Any
+    sweep: SweepLike | Source, out: str | Path, *, workers: int | None = None, **overrides: Any
 ) -> Plan:
-    """What `run` would do, with rough estimates of time and memory. It writes no results."""
+    """Check a sweep and estimate its cost, without writing any results.
+
+    Args:
+        sweep: As for `run`.
+        out: The results folder, whose stored runs are not counted as work.
+        workers: The number of cores to estimate for. By default, this machine's.
+        **overrides: Keys that replace the sweep's own.
+
+    Returns:
+        The tables `runs` and `encoding`, with rough totals in `seconds` and `memory_bytes`.
+
+    Example:
+        >>> plan = labelcurve.dry_run("demo", "runs/new", strategies="margin", all_labels=False)
+        >>> plan.runs.select(["strategy", "stored"]).to_pylist()
+        [{'strategy': 'margin', 'stored': 0}]
+    """
     from labelcurve.benchmarks.library import LIBRARY
     from labelcurve.benchmarks.shipped import load_sweep
     from labelcurve.engine.runner.running import plan
@@ -81,7 +126,7 @@ def dry_run(
 
 
 def tune(
-    sweep: SweepLike,
+    sweep: SweepLike | Source,
     out: str | Path,
     *,
     address: str | None = None,
@@ -89,7 +134,24 @@ def tune(
     progress: Progress | None = None,
     **overrides: Any,
 ) -> Tuned:
-    """Search the settings that a sweep gives as ranges, and write the best as a sweep file."""
+    """Search the settings that a sweep gives as ranges, and write the best as a sweep file.
+
+    Candidates are scored on validation rows or on folds of the pool, never on the test set.
+
+    Args:
+        sweep: As for `run`, with a range in place of each setting to search.
+        out: The folder or URI for the study and `tuned.yaml`. A study that is there goes on.
+        address, workers, progress, **overrides: As for `run`.
+
+    Returns:
+        The `best` settings, their `score`, the table of `trials` and the `sweep_file`.
+
+    Example:
+        >>> learner = {"name": "linear", "c": {"low": 1.0, "high": 100.0, "log": True}}
+        >>> sweep = {"datasets": "demo", "learners": learner, "strategies": "margin"}
+        >>> list(labelcurve.tune(sweep, "runs/search", trials=2, seeds=1, budget=40).best)
+        ['c']
+    """
     from labelcurve.benchmarks.library import LIBRARY
     from labelcurve.benchmarks.shipped import load_sweep
     from labelcurve.engine.runner.running import claim_folder
@@ -107,7 +169,21 @@ def tune(
 def report(
     folder: str | Path, *, target: float | None = None, exports: Collection[str] = ()
 ) -> Outcome:
-    """Write the tables and the report again from the runs that have finished so far."""
+    """Write the tables and the report again from the runs that have finished so far.
+
+    Args:
+        folder: A results folder or URI. Its sweep may still be running.
+        target: The score to count labels up to, from 0 to 1. By default, the sweep's.
+        exports: Further formats to write: any of "pdf", "csv", "md" and "tex".
+
+    Returns:
+        The same as `run`.
+
+    Example:
+        >>> outcome = labelcurve.run("demo", "runs/demo", seeds=2, budget=40)
+        >>> labelcurve.report("runs/demo", exports=["csv"]).curves == outcome.curves
+        True
+    """
     from labelcurve.benchmarks.report import write_report
     from labelcurve.engine.storage.collection import load_results
 
@@ -121,7 +197,7 @@ def report(
 
 
 def embed(
-    source: str | Path | Iterable[str],
+    source: Source,
     out: str | Path | None = None,
     *,
     encoder: str | Mapping[str, Any] | None = None,
@@ -130,13 +206,29 @@ def embed(
     progress: Progress | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> pa.Table:
-    """Embed a file's texts, or the texts given. Columns: row, text, vector, truncated."""
+    """Turn texts into vectors. Those that are in the cache are not computed again.
+
+    Args:
+        source: A file, a list of texts or a table.
+        out: A Parquet file to write as well, which a data set can name as its `vectors`.
+        encoder: A Hub id, a folder, or an entry of a sweep's `encoders`. By default, MiniLM.
+        address, workers, progress: As for `run`.
+        **reading: Reading options, such as `text`, the column to embed.
+
+    Returns:
+        The columns `row`, `text`, `vector` and `truncated`, with a row for each of the source's.
+
+    Example:
+        >>> table = labelcurve.embed(["good sound", "weak battery"])
+        >>> len(table), len(table["vector"][0])
+        (2, 384)
+    """
     from labelcurve.embedding import (
         embed_table,
         refuse_to_replace,
         write_embeddings,
     )
-    from labelcurve.engine.data.columns import numbered, read_texts
+    from labelcurve.engine.data.columns import read_texts
     from labelcurve.engine.data.settings_file import validate
     from labelcurve.engine.encoding.model import DEFAULT_ENCODER
     from labelcurve.engine.runner.session import Session
@@ -144,12 +236,7 @@ def embed(
 
     if out is not None:
         refuse_to_replace(Path(out))
-    if isinstance(source, str | Path):
-        table = read_texts(Path(source), **reading)
-    else:
-        table = numbered(list(source))
-    if not len(table):
-        raise InputError("There is no text to embed.")
+    table = read_texts(source, **reading)
     spec = validate(EncoderSpec, encoder or DEFAULT_ENCODER, "The encoder")
     model = spec.resolve(automatic="float32")  # until `embed_table` has looked in the cache
     with Session(address, workers, progress) as session:
@@ -159,15 +246,40 @@ def embed(
     return embedded
 
 
-def inspect(file: str | Path, **reading: Unpack[ReadingOptions]) -> dict[str, Any]:
-    """How a data file is understood: its columns, task type, classes and doubtful rows."""
+def inspect(file: Source, **reading: Unpack[ReadingOptions]) -> dict[str, Any]:
+    """Show how data is understood, before anything is run on it.
+
+    Args:
+        file: A file, a list or a table.
+        **reading: Reading options, such as the columns `text` and `labels`.
+
+    Returns:
+        Facts that JSON can hold: the columns used, `multilabel`, the count of each of the
+        `classes`, counts of doubtful rows, and `notes`.
+
+    Example:
+        >>> rows = [{"text": "too loud", "label": "noise"}, {"text": "cheap", "label": "price"}]
+        >>> labelcurve.inspect(rows)["classes"]
+        {'noise': 1, 'price': 1}
+    """
     from labelcurve.engine.data.inspection import inspect_file
 
-    return inspect_file(Path(file), **reading)
+    return inspect_file(file, **reading)
 
 
 def listing(kind: str) -> pa.Table:
-    """The names that a sweep can use: "strategies", "learners", "datasets" or "sweeps"."""
+    """List the names that a sweep can use, installed plug-ins included.
+
+    Args:
+        kind: "strategies", "learners", "datasets" or "sweeps".
+
+    Returns:
+        A row for each `name`, with its `description`.
+
+    Example:
+        >>> "margin" in labelcurve.listing("strategies")["name"].to_pylist()
+        True
+    """
     import pyarrow as pa
 
     from labelcurve.benchmarks import catalogue, shipped

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
+from labelcurve.engine.data.formats.in_memory import Source
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learners.guided.advice import harmful_words, new_words
@@ -30,16 +30,28 @@ SCHEMA = pa.schema(
 
 
 def advise_seeds(
-    dataset: str | Path | Mapping[str, Any],
+    dataset: Source | Mapping[str, Any],
     *,
     encoder: str = DEFAULT_ENCODER,
     count: int = 10,
     ratio: float = 3.0,
 ) -> pa.Table:
-    """Seed words to drop, then up to `count` for each aspect to add. No label is consulted.
+    """Find seed words to drop and to add. No label is consulted.
 
-    `dataset` is one entry of a sweep's `datasets`, with or without `seed_words`. A seed is to be
-    dropped if its rows belong over `ratio` times more to the aspect in `rather` than to its own.
+    Args:
+        dataset: One entry of a sweep's `datasets`, with or without `seed_words`, or a table.
+        encoder: A Hub id or a folder.
+        count: The most words to propose for each aspect.
+        ratio: A seed is to be dropped if its rows belong this many times more to another aspect.
+
+    Returns:
+        A row for each `word`, with its `aspect` and the `advice` "drop" or "add". For a word to
+        drop, `rather` is the aspect that its rows belong to.
+
+    Example:
+        >>> advice = labelcurve.advise_seeds("demo", count=2)
+        >>> set(advice["advice"].to_pylist())
+        {'add'}
     """
     if count < 0:
         raise InputError(f"count must be 0 or more, not {count}.")

@@ -24,6 +24,7 @@ from labelcurve.engine.encoding.job import TEXTS_PER_TOKENISER_CALL, fill_cache
 from labelcurve.engine.files import cache_root
 from labelcurve.engine.overrides import environment
 from labelcurve.engine.progress import Progress, Ranking
+from labelcurve.engine.remote import Folder
 from labelcurve.engine.runner import running
 from labelcurve.engine.runner.session import Request, Session
 from labelcurve.engine.simulation.loop import simulate
@@ -70,7 +71,7 @@ def many_runs(runs: int) -> list[dict[str, Any]]:
         with tempfile.TemporaryDirectory() as scratch, Session(workers=workers) as session:
             if session.capacity(Request(cpus=1)) < workers:
                 continue
-            running.complete(sweep, configurations, Path(scratch), session, memory)
+            running.complete(sweep, configurations, Folder(Path(scratch)), session, memory)
         seconds, count = time.perf_counter() - started, sum(len(c.seeds) for c in configurations)
         rows.append(
             {
@@ -136,7 +137,9 @@ def serial_costs(texts: int = 200_000, runs: int = 600) -> dict[str, Any]:
             fill_cache(model, distinct, start_workers=lambda *_: nullcontext(workers))
             caching = (time.perf_counter() - started) / texts
         with Session() as session:
-            running.complete(sweep, configurations, Path(scratch), session, driver := _Driver())
+            running.complete(
+                sweep, configurations, Folder(Path(scratch)), session, driver := _Driver()
+            )
     busy = driver.cpu_seconds[-1] - driver.cpu_seconds[1]
     return {
         "case": "serial costs",

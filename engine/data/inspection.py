@@ -1,9 +1,10 @@
-"""How a file is understood, for `labelcurve inspect`."""
+"""How a file or table is understood, for `labelcurve inspect`."""
 
 from collections import Counter
-from pathlib import Path
+from os import PathLike
 from typing import Any
 
+from labelcurve.engine.data.formats.in_memory import Source
 from labelcurve.engine.data.labels import interpret_labels
 from labelcurve.engine.data.repeats import find_repeats
 from labelcurve.engine.data.settings_file import validate
@@ -14,10 +15,11 @@ MAX_CONFLICTS_SHOWN = 10
 NO_LABELS = "No labels were found. If there are some, name their column with --labels."
 
 
-def inspect_file(path: Path, **reading: Any) -> dict[str, Any]:
+def inspect_file(source: Source, **reading: Any) -> dict[str, Any]:
     """Facts that JSON can hold. `rows` is the sum of `labelled`, `unlabelled` and `empty`."""
-    spec = validate(DatasetSpec, {"name": path, **reading}, "The options")
-    records = read_records(Path(path), spec, "optional")
+    file = str(source) if isinstance(source, str | PathLike) else None
+    spec = validate(DatasetSpec, {"name": file or "table", **reading}, "The options")
+    records = read_records(source, spec, "optional")
     labelling = interpret_labels([records], spec)
     found = [labelling.indices[cell] for cell in records.labels]
     with_text = [row for row, content in zip(found, records.texts, strict=True) if content]
@@ -25,7 +27,7 @@ def inspect_file(path: Path, **reading: Any) -> dict[str, Any]:
     counts = Counter(index for row in labelled for index in row)
     repeats = find_repeats(records.texts, found)
     return {
-        "file": str(path),
+        "file": file,
         **dict.fromkeys(["format", "encoding", "delimiter", "sheet", "header_row", "text_column"]),
         "columns": [],
         "label_columns": list(records.label_columns),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from labelcurve.engine.data.formats.files import File, open_file
 from labelcurve.engine.data.formats.folder import read_folder
-from labelcurve.engine.data.formats.hub import read_splits
+from labelcurve.engine.data.formats.hub import choose_splits, read_splits
 from labelcurve.engine.data.formats.in_memory import Source, read_in_memory
 from labelcurve.engine.data.formats.label_first import read_label_first
 from labelcurve.engine.data.formats.oats import read_oats
@@ -14,6 +14,7 @@ from labelcurve.engine.data.formats.oposum import read_oposum, read_oposum_text
 from labelcurve.engine.data.formats.semeval import read_semeval
 from labelcurve.engine.data.formats.tables import frame_from_file
 from labelcurve.engine.data.frame import Frame
+from labelcurve.engine.data.held_table import HeldTable, has_splits
 from labelcurve.engine.data.missing_labels import without_missing
 from labelcurve.engine.data.reading import Format
 from labelcurve.engine.data.records import Records
@@ -36,26 +37,32 @@ FORMAT_BY_ENDING: dict[str, Format] = {
 
 
 def read_parts(spec: DatasetSpec, base: Path) -> dict[Part, Records]:
-    """The records of each file or split that `spec` names, the training ones first."""
-    if spec.hub:
-        frames = read_splits(spec, base)
-        parts = {
-            part: table_records(frame, spec, _label_use(part)) for part, frame in frames.items()
-        }
-        # Many data sets publish a test split with its labels withheld.
-        return {
-            part: records
-            for part, records in parts.items()
-            if part in ("train", *spec.sources) or any(c is not None for c in records.labels)
-        }
+    """The records of each file, table or split that `spec` names, the training ones first."""
+    parts = {
+        part: table_records(frame, spec, _label_use(part))
+        for part, frame in _splits(spec, base).items()
+    }
     # `format` describes the labelled files. Extra text usually comes from somewhere else.
     extra = spec.model_copy(update={"format": None})
+    for part, source in {} if spec.hub else spec.sources.items():
+        how, use = extra if part == "unlabelled" else spec, _label_use(part)
+        if isinstance(source, str):
+            parts[part] = read_records(resolve_path(base, source), how, use)
+        elif part != "train" or part not in parts:
+            parts[part] = table_records(read_in_memory(source.table, f"the {part} table"), how, use)
+    # Many data sets publish a test split with its labels withheld.
     return {
-        part: read_records(
-            resolve_path(base, name), extra if part == "unlabelled" else spec, _label_use(part)
-        )
-        for part, name in spec.sources.items()
+        part: records
+        for part, records in parts.items()
+        if part in ("train", *spec.sources) or any(c is not None for c in records.labels)
     }
+
+
+def _splits(spec: DatasetSpec, base: Path) -> dict[Part, Frame]:
+    if isinstance(spec.train, HeldTable) and has_splits(splits := spec.train.table):
+        names = choose_splits("the DatasetDict", splits, {})
+        return {part: read_in_memory(splits[n], f"the {n} split") for part, n in names.items()}
+    return read_splits(spec, base) if spec.hub else {}
 
 
 def read_records(source: Source, spec: DatasetSpec, use: LabelUse) -> Records:

@@ -13,8 +13,10 @@ from pydantic import (
     model_validator,
 )
 
+from labelcurve.engine.data.held_table import PLACEHOLDER, HeldTable, is_table
 from labelcurve.engine.data.long_forms import PoolSpec, SeedsFromLabels
 from labelcurve.engine.data.reading import Reading
+from labelcurve.engine.errors import InputError
 
 Part = Literal["train", "test", "validation", "unlabelled"]
 PARTS: tuple[Part, ...] = ("train", "test", "validation", "unlabelled")
@@ -22,15 +24,25 @@ PARTS: tuple[Part, ...] = ("train", "test", "validation", "unlabelled")
 
 def _form(given: object) -> str:
     """Which form of a key was meant, so that an error is about that form alone."""
+    if is_table(given):
+        return "table"
     return "settings" if isinstance(given, dict | BaseModel) else "file"
 
 
+def _rows_form(given: object) -> str:
+    return "file" if _form(given) == "file" else "table"  # a mapping holds columns
+
+
 def _seed_form(given: object) -> str:
-    return "words" if isinstance(given, dict) and "from" not in given else _form(given)
+    if isinstance(given, dict) and "from" not in given:
+        return "words"
+    return "settings" if _form(given) == "settings" else "file"
 
 
 FileName = Annotated[str, Tag("file")]
-Pool = Annotated[FileName | Annotated[PoolSpec, Tag("settings")], Discriminator(_form)]
+Table = Annotated[HeldTable, Tag("table")]
+Rows = Annotated[FileName | Table, Discriminator(_rows_form)]
+Pool = Annotated[FileName | Table | Annotated[PoolSpec, Tag("settings")], Discriminator(_form)]
 Seeds = Annotated[
     FileName
     | Annotated[SeedsFromLabels, Tag("settings")]
@@ -40,17 +52,17 @@ Seeds = Annotated[
 
 
 class DatasetSpec(Reading):
-    """A catalogue name, files or a Hugging Face data set, and how to read it."""
+    """A catalogue name, files, tables or a Hugging Face data set, and how to read it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     name: str = Field(min_length=1)
     optional: bool = False  # skip a catalogue entry whose local-only files are absent
 
-    # Where the rows are: files or, with `hub`, the names of splits.
-    train: str | None = None
-    test: str | None = None
-    validation: str | None = None
+    # Where the rows are: files, tables or, with `hub`, the names of splits.
+    train: Rows | None = None
+    test: Rows | None = None
+    validation: Rows | None = None
     unlabelled: Pool | None = None
     test_share: float = Field(default=0.25, gt=0, lt=1)
     hub: str | None = None  # a Hub id, or a folder that `datasets` can load
@@ -77,13 +89,16 @@ class DatasetSpec(Reading):
     def _supply_name(cls, given: object) -> object:
         if isinstance(given, str | PurePath):
             return {"name": str(given)}
+        if is_table(given):
+            given = {"train": given}
         if not isinstance(given, dict):
             return given
         keys = {k: str(v) if isinstance(v, PurePath) else v for k, v in given.items()}
         if keys.get("name") is None:
-            if not (keys.get("hub") or keys.get("train")):
+            train = "table" if _rows_form(keys.get("train")) == "table" else keys.get("train")
+            if not (keys.get("hub") or train):
                 raise ValueError("a data set needs a catalogue `name`, a `train` file or `hub`")
-            name = keys.get("hub") or PurePath(str(keys["train"])).stem
+            name = keys.get("hub") or PurePath(str(train)).stem
             keys["name"] = f"{name}:sentiment" if keys.get("task") == "sentiment" else name
         return keys
 
@@ -91,6 +106,8 @@ class DatasetSpec(Reading):
     def _check_hub_keys(self) -> Self:
         if (self.config or self.revision) and not self.hub:
             raise ValueError("`config` and `revision` only go with `hub`")
+        if self.hub and any(isinstance(source, HeldTable) for source in self.sources.values()):
+            raise ValueError("with `hub`, the parts are names of splits and not tables")
         return self
 
     @field_validator("language")
@@ -104,14 +121,19 @@ class DatasetSpec(Reading):
         return language.casefold()
 
     @property
-    def sources(self) -> dict[Part, str]:
+    def sources(self) -> dict[Part, str | HeldTable]:
         return {
             part: source
             for part in PARTS
-            if (source := getattr(self, part)) and isinstance(source, str)
+            if (source := getattr(self, part)) and isinstance(source, str | HeldTable)
         }
 
 
 def resolve_path(base: Path, name: str) -> Path:
     """Where a path in a spec points. Only `~/` means home: other file names may begin with `~`."""
+    if name.startswith(PLACEHOLDER):
+        raise InputError(
+            "This sweep's data was a table in memory, which is not stored. Give it again, as in "
+            "labelcurve.run(sweep, out, datasets=[table])."
+        )
     return Path(name).expanduser() if name.startswith("~/") else base / name

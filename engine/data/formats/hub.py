@@ -1,6 +1,6 @@
 """Hugging Face data sets, from the Hub or a folder. `datasets` runs no code that they hold."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,17 +11,24 @@ from labelcurve.engine.errors import InputError, unknown
 
 
 def read_splits(spec: DatasetSpec, base: Path) -> dict[Part, Frame]:
+    splits, named = _load(spec, base), {part: str(name) for part, name in spec.sources.items()}
+    names = choose_splits(str(spec.hub), splits, named)
+    return {part: split_frame(f"{spec.hub} [{name}]", splits[name]) for part, name in names.items()}
+
+
+def choose_splits(
+    origin: str, splits: Collection[str], named: Mapping[Part, str]
+) -> dict[Part, str]:
     """The named splits, and those called train, test and validation for parts left unnamed."""
-    splits = _load(spec, base)
     usual: tuple[Part, ...] = ("test", "validation")
-    names: dict[Part, str] = {"train": "train", **spec.sources}
+    names: dict[Part, str] = {"train": "train", **named}
     for part in usual:
         if part in splits and part not in names.values():
             names.setdefault(part, part)
     for name in names.values():
         if name not in splits:
-            raise InputError(f"{spec.hub}: {unknown('split', name, splits)}")
-    return {part: split_frame(f"{spec.hub} [{name}]", splits[name]) for part, name in names.items()}
+            raise InputError(f"{origin}: {unknown('split', name, splits)}")
+    return names
 
 
 def _load(spec: DatasetSpec, base: Path) -> dict[str, Any]:
