@@ -13,8 +13,7 @@ import pytest
 from sweep_files import COMMAND, outcome_of, stored_rounds, write_sweep
 
 import labelcurve
-
-pytestmark = pytest.mark.slow
+from labelcurve.engine.runner.session import Session
 
 SLOW_STRATEGY = """
 import time
@@ -23,6 +22,18 @@ from labelcurve import Strategy
 class Slow(Strategy):
     def select(self, state, k, rng):
         time.sleep(0.05)
+        return state.top(-state.probabilities.amax(1), k)
+"""
+STALLING_STRATEGY = """
+import time
+from pathlib import Path
+from labelcurve import Strategy
+from labelcurve.engine.runner.trial import REPORT_SECONDS
+
+class Stalls(Strategy):
+    def select(self, state, k, rng):
+        if Path(__file__).with_name("stall").exists():  # deliver two rounds, and no third
+            time.sleep(REPORT_SECONDS if len(state.labelled) == k else 300)
         return state.top(-state.probabilities.amax(1), k)
 """
 
@@ -72,6 +83,22 @@ def worker(process, title):
     return None
 
 
+def test_a_command_that_is_killed_within_a_run_resumes(tmp_path):
+    (tmp_path / "stalls.py").write_text(STALLING_STRATEGY)
+    (tmp_path / "stall").touch()
+    sweep = write_sweep(tmp_path, strategies=["stalls.py:Stalls"], seeds=1, all_labels=False)
+    process = start(tmp_path, "killed")
+    wait_until(lambda: stored_rounds(tmp_path / "killed"), process)
+    stop(process, signal.SIGKILL)
+    assert stored_rounds(tmp_path / "killed") < 4
+    (tmp_path / "stall").unlink()
+    with Session(workers=1) as session:
+        session.start()  # one Ray for both
+        for out in ("killed", "unbroken"):
+            assert labelcurve.run(sweep, tmp_path / out).summary.runs_done == 1
+    assert_same_as_unbroken(tmp_path, "killed")
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
@@ -88,6 +115,7 @@ def assert_same_as_unbroken(folder, out):
     assert stored_rounds(folder / out) == stored_rounds(folder / "unbroken")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_command_resumes(folder, how):
     process = start(folder, how.name)
@@ -104,6 +132,7 @@ def test_a_stopped_command_resumes(folder, how):
     assert_same_as_unbroken(folder, how.name)
 
 
+@pytest.mark.slow
 def test_killed_encoder_actors_and_trial_workers_are_replaced(folder):
     process = start(folder, "workers", cache="empty cache")
     wait_until(lambda: worker(process, "EncoderActor.call"), process).kill()
@@ -115,6 +144,7 @@ def test_killed_encoder_actors_and_trial_workers_are_replaced(folder):
     assert_same_as_unbroken(folder, "workers")
 
 
+@pytest.mark.slow
 def test_twenty_kills_at_random_moments(folder):
     rng, out = random.Random(0), folder / "twenty"
     for kill in range(20):
@@ -129,6 +159,7 @@ def test_twenty_kills_at_random_moments(folder):
     assert_same_as_unbroken(folder, "twenty")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
 def test_a_full_disk_is_a_clear_error_and_the_sweep_resumes(folder):
     script = """
@@ -153,6 +184,7 @@ def test_a_full_disk_is_a_clear_error_and_the_sweep_resumes(folder):
     assert_same_as_unbroken(folder, "full")
 
 
+@pytest.mark.slow
 def test_two_commands_on_one_folder_do_the_work_once(folder):
     for process in [start(folder, "shared"), start(folder, "shared")]:
         finish(process)
