@@ -7,11 +7,28 @@ MAX_NAMES_SHOWN = 30
 
 
 class InputError(Exception):
-    """Something that the user gave us cannot be used. The message names the cause."""
+    """Something that the user gave us cannot be used. The message names the cause.
+
+    Example:
+        >>> try:
+        ...     labelcurve.listing("strategy")
+        ... except labelcurve.InputError as error:
+        ...     print(error)
+        Unknown list 'strategy'. Did you mean 'strategies'?
+    """
 
 
 class RunError(Exception):
-    """The work could not go on. What was finished is kept, and the same command resumes."""
+    """The work could not go on. What was finished is kept, and the same call resumes.
+
+    A run that fails does not raise this. It is listed in `Outcome.failures`, and the others go on.
+
+    Example:
+        >>> try:
+        ...     outcome = labelcurve.run("demo", "runs/demo", seeds=2, budget=40)
+        ... except labelcurve.RunError as error:
+        ...     print(f"Stopped, to be resumed: {error}")
+    """
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:

@@ -1,4 +1,4 @@
-"""What the engine tells a display. The base class shows nothing."""
+"""What the engine tells a display."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,11 +7,21 @@ Ranking = Callable[[], Sequence[tuple[str, float]]]
 
 
 class Progress:
+    """Receives a call's notes and counts. It shows nothing, so override what you want to see.
+
+    Example:
+        >>> class Notes(labelcurve.Progress):
+        ...     def note(self, message):
+        ...         print(message)
+        >>> outcome = labelcurve.run("demo", "runs/demo", seeds=2, budget=40, progress=Notes())
+        demo: ...
+    """
+
     def note(self, message: str) -> None:
-        """Something that the user should read."""
+        """Called with something that the user should read, such as how the data was split."""
 
     def embedding(self, encoder: str, done: int, total: int) -> None:
-        """Counts only the texts that were not in the cache."""
+        """Called as `encoder` embeds the `total` texts that were not in the cache."""
 
     def runs(self, done: int, total: int, ranking: Ranking) -> None:
-        """`done` includes stored runs."""
+        """Called as runs finish. `done` includes stored runs, and `ranking()` lists the arms."""

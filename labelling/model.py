@@ -89,6 +89,8 @@ class Description(BaseModel):
 
 @dataclass(frozen=True)
 class Model:
+    """A fitted model with its encoder, as `predict` returns it and `load_model` opens it."""
+
     learner: str
     encoder: PinnedEncoder
     aspects: Head

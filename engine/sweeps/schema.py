@@ -132,6 +132,8 @@ class Grid(Section):
 
 
 class Sweep(Grid):
+    """A sweep file's keys as a checked, frozen object, which `run`, `dry_run` and `tune` take."""
+
     grids: list[Grid] = []  # if any, these are run, each taking what it omits from the top level
     initial: Positive | None = None
     noise: Annotated[float, Field(ge=0, le=1)] = 0.0

@@ -143,11 +143,33 @@ def _trace(rounds: Sequence[Round]) -> list[tuple[list[int], bytes, float]]:
 
 
 class StrategyContract(_Contract):
-    """Set `strategy` to anything that a sweep accepts, and `learner` if it needs a special one."""
+    """The tests that every strategy should pass. pytest collects a subclass named `Test...`.
+
+    Attributes:
+        strategy: The one to test, in any form that a sweep accepts.
+        learner: The one that it chooses for, if "linear" will not do.
+        tasks: "single-label" and "multi-label", less one that the strategy refuses.
+        device: Where the tensors are, such as "cuda".
+
+    Example:
+        >>> class TestMargin(labelcurve.testing.StrategyContract):
+        ...     strategy = "margin"
+        >>> TestMargin().test_repeats_by_seed()
+    """
 
 
 class LearnerContract(_Contract):
-    """Set `learner` to anything that a sweep accepts."""
+    """The tests that every learner should pass. pytest collects a subclass named `Test...`.
+
+    Attributes:
+        learner: The one to test, in any form that a sweep accepts.
+        strategy, tasks, device: As in `StrategyContract`.
+
+    Example:
+        >>> class TestLinear(labelcurve.testing.LearnerContract):
+        ...     learner = {"name": "linear", "c": 5}
+        >>> TestLinear().test_gives_distributions_for_any_subset_of_rows()
+    """
 
     strategy = "margin"
 
