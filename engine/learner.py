@@ -14,7 +14,19 @@ from labelcurve.engine.task import Labels, Rows, Task
 class Learner(ABC):
     """A model that is fitted again after each batch. Settings are the constructor's arguments.
 
-    Every run gets its own copy, which may keep what it learned as attributes.
+    Every run gets its own copy, which may keep what it learned as attributes. A subclass defines
+    `fit` and `predict`; the other members are optional.
+
+    Example:
+        >>> class Shares(labelcurve.Learner):
+        ...     def fit(self, task, labels, rng):
+        ...         self.shares = labels.targets.mean(0)
+        ...     def predict(self, rows):
+        ...         return self.shares.expand(len(rows), -1)
+        >>> loop = labelcurve.ActiveLearner(["dear", "loud"], ["price", "noise"], learner=Shares())
+        >>> loop.tell([0, 1], ["price", "noise"])
+        >>> loop.predict("cheap")["p_price"].to_pylist()
+        [0.5]
     """
 
     # Part of the key of stored results: raise it when a change alters them.
@@ -32,7 +44,13 @@ class Learner(ABC):
 
     @abstractmethod
     def fit(self, task: Task, labels: Labels, rng: Generator) -> None:
-        """Learn from all labels so far. There may be none, and any class may be missing."""
+        """Learn from all labels so far. There may be none, and any class may be missing.
+
+        Args:
+            task: The classes and the pool, whose rows `labels.ids` index.
+            labels: The answers so far, with `targets` of shape [labelled, classes].
+            rng: The source of all randomness.
+        """
 
     @abstractmethod
     def predict(self, rows: Rows) -> Tensor:

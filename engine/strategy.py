@@ -60,7 +60,13 @@ class PoolScores:
 class State:
     """One run just before a batch is chosen. Tensors over the pool are indexed by row id.
 
-    Treat everything but `memo` as read-only.
+    A strategy's `select` gets one. It holds no unrevealed label and no test row, and computes each
+    tensor on first use. Treat everything but `memo` as read-only.
+
+    Example:
+        >>> def select(self, state, k, rng):
+        ...     doubt = 1 - state.probabilities.amax(1)
+        ...     return state.top(doubt * state.nearest_labelled, k)
     """
 
     task: Task
@@ -201,7 +207,16 @@ class State:
 
 
 class Strategy(ABC):
-    """A way to choose the next rows to label. Settings are the constructor's arguments."""
+    """A way to choose the next rows to label. Settings are the constructor's arguments.
+
+    Example:
+        >>> class Last(labelcurve.Strategy):
+        ...     needs, chooses_start = frozenset(), True
+        ...     def select(self, state, k, rng):
+        ...         return state.unlabelled[-k:]
+        >>> labelcurve.ActiveLearner(["a", "b", "c"], ["yes", "no"], strategy=Last()).ask(2)
+        [1, 2]
+    """
 
     # Part of the key of stored results: raise it when a change alters them.
     version: ClassVar[int] = 1
@@ -212,14 +227,32 @@ class Strategy(ABC):
 
     @abstractmethod
     def select(self, state: State, k: int, rng: Generator) -> Tensor | np.ndarray | Sequence[int]:
-        """k distinct ids from `state.unlabelled`, which holds more than k."""
+        """Choose a batch.
+
+        Args:
+            state: The labels so far, the pool's vectors and the current model's probabilities.
+            k: How many rows to choose. `state.unlabelled` holds more than that.
+            rng: The source of all randomness.
+
+        Returns:
+            k distinct ids from `state.unlabelled`.
+        """
 
     def check(self, task: Task) -> None:  # noqa: B027
         """Raise `InputError` if the task does not suit. Called before encoding, without vectors."""
 
 
 class ScoreStrategy(Strategy):
-    """A strategy that scores each row on its own and takes the highest."""
+    """A strategy that scores each row on its own and takes the highest. It can go inside `power`.
+
+    Example:
+        >>> class Longest(labelcurve.ScoreStrategy):
+        ...     needs, chooses_start = frozenset(), True
+        ...     def scores(self, state, rng):
+        ...         return [len(text) for text in state.task.pool.texts]
+        >>> labelcurve.ActiveLearner(["a", "bbb", "cc"], ["yes", "no"], strategy=Longest()).ask(1)
+        [1]
+    """
 
     @abstractmethod
     def scores(self, state: State, rng: Generator) -> Tensor:

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version
 from typing import TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from labelcurve.engine.errors import unknown
+from labelcurve.engine.files import atomic_write, cache_root
 
 Texts: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
 Ids = NDArray[np.int64]
@@ -112,10 +114,15 @@ def content_words(texts: Texts, language: str) -> Words:
 def _stop_words(language: str) -> frozenset[str]:
     if language not in ENGLISH:
         return frozenset()
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
+    # Importing scikit-learn takes longer than choosing a batch, so its list is kept in the cache.
+    kept = cache_root() / "stop-words" / version("scikit-learn")
+    if not kept.is_file():
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+        with atomic_write(kept) as scratch:
+            scratch.write_text(" ".join(ENGLISH_STOP_WORDS))
     more = [*CONTRACTED.split(), "did", "does", "doing", "having", "just"]
-    return frozenset({*ENGLISH_STOP_WORDS, *more})
+    return frozenset({*kept.read_text().split(), *more})
 
 
 def _starts(lengths: NDArray[np.generic]) -> Ids:

@@ -50,6 +50,20 @@ def test_short_reviews_are_neither_units_nor_totals(first: list[Any], tmp_path: 
     assert column(read_texts(path), "text") == [first[0], *TEXTS, first[0], "Average"]
 
 
+@pytest.mark.parametrize(
+    "below",
+    [
+        [["Total", 3, 2], [], ["Source: the guest survey of last spring"]],
+        [["Total", 3, 2], ["Share", 0.75, 0.5]],
+        [["", 3, 2]],
+    ],
+)
+def test_sums_and_what_stands_below_them_are_no_records(below: list[Any], tmp_path: Path) -> None:
+    rows = [[text, int(row < 3), row % 2] for row, text in enumerate(TEXTS[:4])]
+    found = inspect(write(tmp_path / "a.csv", [["text", "noise", "price"], *rows, *below]))
+    assert (found["rows"], found["classes"]) == (4, {"noise": 3, "price": 2})
+
+
 def test_a_text_that_was_taken_for_a_header_is_not_quoted(tmp_path: Path) -> None:
     notes = inspect(write(tmp_path / "a.csv", [["Mail sam@example.com"], *zip(TEXTS)]))["notes"]
     assert notes[0] == "the text was taken from column 1."

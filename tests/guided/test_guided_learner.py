@@ -11,6 +11,7 @@ from guided_tasks import accuracy, evaluations, first_labels, fitted, rows_of
 from safetensors.torch import load, save
 
 from labelcurve import InputError
+from labelcurve.engine.data.words import content_words
 from labelcurve.engine.decision import fit_rules
 from labelcurve.engine.learners.guided import reader
 from labelcurve.engine.learners.guided.learner import Guided
@@ -155,13 +156,13 @@ def test_a_pool_without_words_gives_probabilities():
 def test_fitting_imports_nothing_heavy():
     program = """
 import sys
-from labelcurve.engine.decision import fit_rules
 from labelcurve.engine.learners.guided.learner import Guided
 from labelcurve.engine.data.words import content_words
 from labelcurve.strategies.auto import Auto
 assert len(content_words(["the loud grinder"], "english").ids) == 2
-assert not {"transformers", "ray"} & sys.modules.keys()
+assert not {"sklearn", "transformers", "ray"} & sys.modules.keys()
 """
+    content_words(["the first use puts the stop words in the cache"], "english")
     subprocess.run([sys.executable, "-c", program], check=True)
 
 

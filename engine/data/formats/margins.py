@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from labelcurve.engine.data.formats.header import is_name, resemblance
 from labelcurve.engine.data.records import fold
 
+MAX_MARGIN_ROWS = 10
 UNIT = re.compile(r"\(.*\)|\[.*\]|(free )?text|string|category|number|integer|date|[-%]")
 TOTAL = re.compile(
     r"((grand |sub)?total[es]?|sum|count|summe|gesamt|totaal|合计|总计|合計|итого)"
@@ -24,11 +26,29 @@ def is_units(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     return len(row) > 1 and all_fit and is_evident and not like_data
 
 
-def ends_in_totals(columns: Sequence[Sequence[str]]) -> bool:
-    """Whether the last row has a word such as "Total", and then nothing but figures."""
-    first, *rest = [column for column in columns if column[-1].strip()]
-    if not all(FIGURE.fullmatch(fold(column[-1])) for column in rest):
-        return False
-    if fold(first[-1]) in AVERAGES:  # also a review, which has a rating that others have too
-        return any(column.count(column[-1]) == 1 for column in rest)
-    return TOTAL.fullmatch(fold(first[-1])) is not None
+def rows_of_totals(columns: Sequence[Sequence[str]]) -> int:
+    """How many of the last rows are totals, or the shares and notes that stand below them."""
+    count, found = len(columns[0]), 0
+    for row in range(count - 1, max(count - 1 - MAX_MARGIN_ROWS, 0), -1):
+        first, *rest = [column for column in columns if column[row].strip()]
+        caption = fold(first[row])
+        if not all(FIGURE.fullmatch(fold(column[row])) for column in rest):
+            break
+        is_total = TOTAL.fullmatch(caption) is not None
+        # "Average" is also a review, which has a rating that others have too.
+        is_mean = caption in AVERAGES and any(column.count(column[row]) == 1 for column in rest)
+        if row == count - found - 1 and (is_total or is_mean):
+            found += 1
+        elif (is_total or FIGURE.fullmatch(caption)) and _holds_a_sum(columns, row):
+            found = count - row
+        elif rest and not is_name(caption):
+            break
+    return found
+
+
+def _holds_a_sum(columns: Sequence[Sequence[str]], row: int) -> bool:
+    for column in columns:
+        with suppress(ValueError):
+            if float(column[row]) == sum(float(cell or 0) for cell in column[:row]) > 1:
+                return True
+    return False

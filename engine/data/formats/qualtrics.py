@@ -21,6 +21,7 @@ def find_header(top: Sequence[Row], wanted: Collection[str]) -> Header | None:
     has_ids = any(map(IMPORT_ID.match, third))
     if not has_ids and RESTATED.isdisjoint(zip(names, questions, strict=False)):
         return None
-    by_question = is_known_header(questions, wanted) and not is_known_header(names, wanted)
-    number, header = top[by_question]
+    as_asked = [question.removesuffix(" - Selected Choice") for question in questions]
+    rows = ((top[0][0], names), (top[1][0], questions), (top[1][0], as_asked))
+    number, header = next((row for row in rows if is_known_header(row[1], wanted)), rows[0])
     return Header(names=header, number=number, body=2 + has_ids)

@@ -13,13 +13,11 @@ from labelcurve.engine.data.formats.header import (
     header_at,
     no_header,
 )
-from labelcurve.engine.data.formats.margins import ends_in_totals, is_units
+from labelcurve.engine.data.formats.margins import is_units, rows_of_totals
 from labelcurve.engine.data.frame import Frame, check_size, column_names
 from labelcurve.engine.data.limits import MAX_CELLS, MAX_ROWS
 from labelcurve.engine.data.records import fold
 from labelcurve.engine.errors import InputError
-
-MAX_MARGIN_ROWS = 10
 
 
 def frame_from_rows(
@@ -52,7 +50,7 @@ def frame_from_rows(
     if header.number and body and is_units(body[0][1], [cells for _, cells in body[1:]]):
         guesses.append(f"row {body.pop(0)[0]} holds units, and is left out.")
     numbers, columns = _as_columns(origin, chain(body, filled), header)
-    while len(numbers) > 1 and len(guesses) < MAX_MARGIN_ROWS and ends_in_totals(columns):
+    for _ in range(rows_of_totals(columns)):
         guesses.append(f"row {numbers.pop()} holds totals, and is left out.")
         for column in columns:
             column.pop()
