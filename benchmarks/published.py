@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from labelcurve.benchmarks.statistics.standings import Standing, Standings
-from labelcurve.benchmarks.statistics.summary import Summary
+from labelcurve.benchmarks.statistics.summary import Summary, is_sweeps_own
 from labelcurve.engine.data.long_forms import NO_EXTRA_TEXT, POOL_NOTE
 
 
 def comparison_rows(summary: Summary) -> list[dict[str, str]]:
     """Cells ready to print, as "ours (published)" in points. All rows have the same keys."""
     published: Mapping[str, Mapping[str, float]] = summary.settings.get("published") or {}
-    if not published or not summary.headline:
+    if not published or not summary.headline or not is_sweeps_own(summary.metric, summary.settings):
         return []
     headline, datasets = summary.headline, list(summary.by_dataset)
     scopes = [*summary.by_dataset.values(), headline]
@@ -21,7 +21,7 @@ def comparison_rows(summary: Summary) -> list[dict[str, str]]:
     place = {learner: number for number, learner in enumerate(published)}
     learners = [standing.arm.learner for standing in headline.arms]
     for standing in sorted(
-        headline.arms, key=lambda own: (place.get(own.arm.learner, len(place)), _micro_f1(own))
+        headline.arms, key=lambda own: (place.get(own.arm.learner, len(place)), own.final.value)
     ):
         learner = standing.arm.learner
         theirs = [published.get(learner, {}).get(dataset) for dataset in datasets]
@@ -41,7 +41,7 @@ def comparison_rows(summary: Summary) -> list[dict[str, str]]:
 
 def _cell(scope: Standings, standing: Standing, published: float | None) -> str:
     found = [own for own in scope.arms if own.arm == standing.arm]
-    ours = _points(_micro_f1(found[0])) if found else "-"
+    ours = _points(found[0].final.value) if found else "-"
     return ours if published is None else f"{ours} ({published:.1f})"
 
 
@@ -49,10 +49,6 @@ def _pool(notes: Sequence[str], dataset: str) -> str:
     opening = f"{dataset}: {POOL_NOTE}"
     named = (note.removeprefix(opening) for note in notes if note.startswith(opening))
     return next(named, NO_EXTRA_TEXT).rsplit(";", 1)[0]
-
-
-def _micro_f1(standing: Standing) -> float:
-    return standing.micro_f1.last().value
 
 
 def _points(score: float) -> str:

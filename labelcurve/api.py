@@ -95,26 +95,29 @@ def tune(
     from labelcurve.benchmarks.shipped import load_sweep
     from labelcurve.engine.runner.running import claim_folder
     from labelcurve.engine.runner.session import Session
-    from labelcurve.engine.runner.tuning import TUNED_FILE, Tuning
+    from labelcurve.engine.runner.tuning import TUNING_FILES, Tuning
 
     progress = progress or Progress()
     tuning = Tuning(load_sweep(sweep, overrides), LIBRARY)
     session = Session(address, workers, progress)
-    with results_folder(out) as folder, claim_folder(folder, progress, [TUNED_FILE]), session:
+    with results_folder(out) as folder, claim_folder(folder, progress, TUNING_FILES), session:
         tuned = tuning.run(folder, session, progress, portable=is_uri(out))
     return replace(tuned, sweep_file=f"{without_secrets(out)}/{Path(tuned.sweep_file).name}")
 
 
 def report(
-    folder: str | Path, *, target: float | None = None, exports: Collection[str] = ()
+    folder: str | Path,
+    *,
+    metric: str | None = None,
+    target: float | None = None,
+    exports: Collection[str] = (),
 ) -> Outcome:
     """Write the tables and the report again from the runs that have finished so far."""
-    from labelcurve.benchmarks.report import write_report
+    from labelcurve.benchmarks.report.write import write_report
     from labelcurve.engine.storage.collection import load_results
 
     with results_folder(folder) as local:
-        results = load_results(local)
-        target = results.settings.get("target") if target is None else target
+        results = load_results(local, metric)
         summary = write_report(results, local, target=target, exports=exports)
     return Outcome(
         curves=results.curves, picks=results.picks, summary=summary, folder=without_secrets(folder)

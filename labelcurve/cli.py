@@ -14,11 +14,16 @@ import typer
 from labelcurve import api, terminal
 from labelcurve import labelling_commands as labelling
 from labelcurve.arguments import Address, AsJson, Encoder, File, Workers, reads_a_file
+from labelcurve.benchmarks.report import EXPORTS
 from labelcurve.display import showing_progress
 from labelcurve.engine.errors import InputError, RunError
 
 SOME_RUNS_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 GARBAGE_THRESHOLD = 100_000
+
+MetricName = Annotated[
+    str | None, typer.Option(help="micro_f1, macro_f1, accuracy, mcc, or f1:CLASS for one class.")
+]
 
 app = typer.Typer(
     help="Find out which way of choosing labels reaches your F1 with the fewest of them.",
@@ -46,6 +51,7 @@ def run(
     seeds: Annotated[int | None, typer.Option(help="The number of random seeds.")] = None,
     budget: Annotated[int | None, typer.Option(help="The number of labels to go up to.")] = None,
     encoder: Encoder = None,
+    metric: MetricName = None,
     test: Annotated[
         Path | None, typer.Option(help="A test file; by default the data is split.")
     ] = None,
@@ -56,7 +62,7 @@ def run(
 
     given = sweep_for_argument(sweep, reading | _given(test=test))
     out = out or f"runs/{Path(sweep).stem}"
-    options = _given(workers=workers, seeds=seeds, budget=budget, encoders=encoder)
+    options = _given(workers=workers, seeds=seeds, budget=budget, encoders=encoder, metric=metric)
     if dry_run:
         terminal.print_plan(api.dry_run(given, out, **options))
         return
@@ -72,6 +78,7 @@ def tune(
     sweep: Annotated[Path, typer.Argument(help="A sweep file with ranges for some settings.")],
     out: Annotated[str, typer.Option(help="The folder for the study and the tuned sweep.")],
     trials: Annotated[int | None, typer.Option(help="The number of candidates in all.")] = None,
+    metric: MetricName = None,
     address: Address = None,
     workers: Workers = None,
     **reading: Any,
@@ -82,7 +89,12 @@ def tune(
     given = with_data_options(sweep, reading)
     with showing_progress() as progress:
         tuned = api.tune(
-            given, out, address=address, workers=workers, progress=progress, **_given(trials=trials)
+            given,
+            out,
+            address=address,
+            workers=workers,
+            progress=progress,
+            **_given(trials=trials, metric=metric),
         )
     terminal.print_tuned(tuned)
     raise typer.Exit(SOME_RUNS_FAILED if tuned.failures else 0)
@@ -91,13 +103,14 @@ def tune(
 @app.command()
 def report(
     folder: Annotated[str, typer.Argument(help="The results folder of a sweep, finished or not.")],
-    target: Annotated[float | None, typer.Option(help="The micro-F1 that you need.")] = None,
+    metric: MetricName = None,
+    target: Annotated[float | None, typer.Option(help="The score that you need.")] = None,
     export: Annotated[
-        list[str] | None, typer.Option(help="pdf, csv, md or tex; may repeat.")
+        list[str] | None, typer.Option(help=f"{', '.join(EXPORTS)}; may repeat.")
     ] = None,
 ) -> None:
     """Write the tables, the figure and the report again from stored runs."""
-    terminal.print_outcome(api.report(folder, target=target, exports=export or ()))
+    terminal.print_outcome(api.report(folder, metric=metric, target=target, exports=export or ()))
 
 
 @app.command()

@@ -75,7 +75,10 @@ class Display(Progress):
             self.live.update(self._frame(), refresh=True)
         else:
             leaders = ", ".join(f"{arm} {f1:.3f}" for arm, f1 in self.ranking()[:3])
-            self.note(f"{title}: {stage.status()}" + (f"; leading: {leaders}" if leaders else ""))
+            self.note(
+                f"{title}: {stage.status()}"
+                + (f"; leading in micro-F1: {leaders}" if leaders else "")
+            )
 
     def _frame(self) -> RenderableType:
         bars = Table.grid(padding=(0, 2))

@@ -16,6 +16,8 @@ from rich.text import Text
 
 if TYPE_CHECKING:
     from labelcurve.api import Outcome
+    from labelcurve.benchmarks.statistics import Summary
+    from labelcurve.benchmarks.statistics.standings import Standings
     from labelcurve.engine.runner.tuning import Tuned
     from labelcurve.engine.sweeps.dry_run import Plan
 
@@ -47,19 +49,10 @@ def print_outcome(outcome: Outcome, already_said: Container[str] = ()) -> None:
     from labelcurve.benchmarks.published import comparison_rows
 
     summary = outcome.summary
-    if rows := summary.final.to_pylist():
-        scope = rows[0]["dataset"] or f"Mean of {len(summary.by_dataset)} data sets"
-        shown = [_final_row(row) for row in rows]
-        filled = [name for name in shown[0] if any(row[name] for row in shown)]
-        print_rows(
-            [{name: row[name] for name in filled} for row in shown], f"{scope}, 95% intervals"
-        )
-        say(f"Best constant answer: {summary.best_constant:.3f}")
-        for model, f1 in summary.all_labels.items():
-            say(f"With all labels ({model}): {f1:.3f}")
-        say("")
+    for standings in summary.judged:
+        _print_standings(summary, standings)
     if beside_published := comparison_rows(summary):
-        print_rows(beside_published, "Micro-F1 in points")
+        print_rows(beside_published, f"{summary.metric.heading} in points")
     for sentence in summary.verdict:
         say(sentence, "bold")
     for note in summary.notes:
@@ -71,7 +64,24 @@ def print_outcome(outcome: Outcome, already_said: Container[str] = ()) -> None:
         errors.print(plain(f"Tracebacks: {outcome.folder}/store/failures.log"), soft_wrap=True)
 
 
-def _final_row(row: Mapping[str, Any]) -> dict[str, str]:
+def _print_standings(summary: Summary, standings: Standings) -> None:
+    rows = (summary.final_by_dataset if standings.dataset else summary.final).to_pylist()
+    baseline = "random" if standings.selects_labels else standings.baseline_name
+    shown = [
+        _final_row(row, summary.metric.title, baseline)
+        for row in rows
+        if row["dataset"] == standings.dataset
+    ]
+    filled = [name for name in shown[0] if any(row[name] for row in shown)]
+    title = f"{standings.dataset or summary.title}, 95% intervals"
+    print_rows([{name: row[name] for name in filled} for row in shown], title)
+    say(f"Best constant answer: {standings.lines.best_constant:.3f}")
+    for model, score in standings.lines.all_labels.items():
+        say(f"With all labels ({model}): {score:.3f}")
+    say("")
+
+
+def _final_row(row: Mapping[str, Any], metric: str, baseline: str) -> dict[str, str]:
     def with_interval(name: str, form: str) -> str:
         if row.get(name) is None:
             return ""
@@ -84,11 +94,12 @@ def _final_row(row: Mapping[str, Any]) -> dict[str, str]:
         "labels": f"{row['n_labels']:,}",
         "micro-F1": with_interval("micro_f1", ".3f"),
         "macro-F1": with_interval("macro_f1", ".3f"),
+        metric: with_interval("score", "z.3f"),  # replaces a column of the same name
         "any gold": with_interval("any_gold_f1", ".3f"),
         "labels for seeds": with_interval("labels_for_seeds", ",.0f"),
         "cost": with_interval("cost", ",.4g"),
         "curve mean": with_interval("area", ".3f"),
-        "vs random": with_interval("difference", "+z.3f") + " *" * bool(row["significant"]),
+        f"vs {baseline}": with_interval("difference", "+z.3f") + " *" * bool(row["significant"]),
     }
 
 
@@ -110,10 +121,15 @@ def print_plan(plan: Plan) -> None:
 
 
 def print_tuned(tuned: Tuned) -> None:
+    from labelcurve.engine.metrics import Metric
+    from labelcurve.engine.runner.tuning import TRIALS_FILE
+
     states = Counter(tuned.trials["state"].to_pylist())
     say(f"Trials: {', '.join(f'{count} {state}' for state, count in states.items())}.")
     say(f"Best: {', '.join(f'{name} = {value}' for name, value in tuned.best.items())}", "bold")
-    say(f"Mean validation micro-F1: {tuned.score:.3f} (the best of many, so optimistic).")
+    metric = Metric(tuned.metric).title
+    say(f"Mean validation {metric}: {tuned.score:.3f} (the best of many, so optimistic).")
+    say(f"Every trial: {tuned.sweep_file.rpartition('/')[0]}/{TRIALS_FILE}")
     say(f"Score it on test data with: labelcurve run {shlex.quote(tuned.sweep_file)}")
     _print_failures(tuned.failures)
 

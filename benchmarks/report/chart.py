@@ -14,8 +14,10 @@ from labelcurve.engine.metrics import Scores
 # Okabe and Ito's colours without the yellow. Dashes and names tell lines apart without any colour.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 DASHES = ((), (5, 2), (1, 1.6), (6, 1.6, 1, 1.6), (2.5, 2.5))
+MARKERS = "osD^vPX"
 BASELINE_COLOUR = "#111111"
 LEVEL_COLOUR = "#666666"
+CONSTANT = "best constant answer"
 MAX_BANDS = 4  # more than this hide each other
 MAX_BOLD_LINES = 6  # the rest recede, so that the leaders can be followed
 MAX_NAME_LENGTH = 36
@@ -26,6 +28,10 @@ class Style:
     number: int
     colour: str
     dashes: tuple[float, ...]  # in line widths
+
+    @property
+    def marker(self) -> str:
+        return MARKERS[self.number % len(MARKERS)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +86,7 @@ class Chart:
         pushed_down = np.minimum.accumulate(wanted[::-1])[::-1]
         heights = np.clip((pushed_up + pushed_down) / 2, bottom, top - offsets[-1]) + offsets
         return [
-            EndLabel(text=_shortened(name), style=style, x=x, y=y, height=height)
+            EndLabel(text=shortened(name), style=style, x=x, y=y, height=height)
             for (y, x, name, style), height in zip(ends, heights, strict=True)
         ]
 
@@ -103,9 +109,10 @@ def assign_styles(scopes: Sequence[Standings]) -> dict[str, Style]:
 def charts_of(standings: Standings, styles: Mapping[str, Style]) -> list[Chart]:
     """The learning curves, then their differences from the baseline if there is one."""
     best = standings.arms[0]
-    scores = {arm.name: (arm.labels, arm.micro_f1) for arm in standings.arms}
+    heading, lowest = shortened(standings.metric.heading), standings.metric.lowest
+    scores = {arm.name: (arm.labels, arm.score) for arm in standings.arms}
     ceilings = standings.lines.all_labels
-    levels = {"best constant answer": standings.lines.best_constant} | {
+    levels = {CONSTANT: standings.lines.best_constant} | {
         f"all labels: {model}" if len(ceilings) > 1 else "all labels": level
         for model, level in ceilings.items()
     }
@@ -113,7 +120,7 @@ def charts_of(standings: Standings, styles: Mapping[str, Style]) -> list[Chart]:
         best.name,
         *[found.other_name for found in [best.reference or best.baseline] if found],
     ]
-    charts = [_chart("Micro-F1", scores, levels, styles, banded, limits=(0, 1))]
+    charts = [_chart(heading, scores, levels, styles, banded, limits=(lowest, 1))]
 
     compared = {
         arm.name: arm.baseline
@@ -123,9 +130,10 @@ def charts_of(standings: Standings, styles: Mapping[str, Style]) -> list[Chart]:
     if compared:
         other = standings.baseline_name
         differences = {name: (found.labels, found.by_budget) for name, found in compared.items()}
-        title = f"Micro-F1 minus that of {_shortened(other)}"
+        title = f"{heading} minus that of {shortened(other)}"
         first = [next(iter(compared))]
-        charts.append(_chart(title, differences, {other: 0}, styles, first, limits=(-1, 1)))
+        limits = (lowest - 1, 1 - lowest)
+        charts.append(_chart(title, differences, {other: 0}, styles, first, limits=limits))
     return charts
 
 
@@ -179,7 +187,7 @@ def _ticks(low: float, high: float) -> list[float]:
     return [round(n * step, 9) for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
-def _shortened(name: str) -> str:
+def shortened(name: str, length: int = MAX_NAME_LENGTH) -> str:
     """Cut out the middle, since settings of one strategy differ at the end of its name."""
-    name, half = " ".join(name.split()), MAX_NAME_LENGTH // 2
-    return name if len(name) <= MAX_NAME_LENGTH else f"{name[: half - 1]}…{name[-half:]}"
+    name, half = " ".join(name.split()), length // 2
+    return name if len(name) <= length else f"{name[: half - 1]}…{name[-half:]}"

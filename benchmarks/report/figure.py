@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -31,19 +31,19 @@ SETTINGS: dict[RcKeyType, object] = {
 }
 
 
-def figure_files(title: str, charts: Sequence[Chart], names: Sequence[str]) -> dict[str, bytes]:
+def figure_files(draw: Callable[[], Figure], names: Sequence[str]) -> dict[str, bytes]:
     """Each name's suffix gives its format."""
     files = {name: io.BytesIO() for name in names}
     with mpl.rc_context(SETTINGS), warnings.catch_warnings():
         # A name in a script that the font lacks is drawn as boxes here; the page shows it.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = _draw_figure(title, charts)
+        figure = draw()
         for name, file in files.items():
             figure.savefig(file, format=name.rpartition(".")[2], dpi=130)
     return {name: file.getvalue() for name, file in files.items()}
 
 
-def _draw_figure(title: str, charts: Sequence[Chart]) -> Figure:
+def draw_headline(title: str, charts: Sequence[Chart]) -> Figure:
     plot_height = max([MIN_PLOT_HEIGHT, *(chart.name_count * LINE_HEIGHT for chart in charts)])
     lines_of_text = plot_height / LINE_HEIGHT
     widths = [
@@ -64,25 +64,30 @@ def _draw_figure(title: str, charts: Sequence[Chart]) -> Figure:
     return figure
 
 
-def _draw_chart(axes: Axes, chart: Chart, lines_of_text: float) -> None:
+def draw_plot(axes: Axes, chart: Chart) -> None:
+    """The curves and their bands, without names or levels."""
     axes.set(xlim=chart.x_range, ylim=chart.y_range, xticks=chart.x_ticks, yticks=chart.y_ticks)
     axes.set_xlabel(chart.x_title)
-    axes.set_title(chart.title, loc="left", fontsize=10, y=1)
     axes.grid(axis="y", color="#e6e6e6")
     axes.set_axisbelow(True)
-    for level in chart.levels.values():
-        axes.axhline(level, color=LEVEL_COLOUR, linewidth=0.9)
     for line in reversed(chart.series):
         colour = line.style.colour
         if len(line.x) == 1:
             axes.vlines(line.x, line.low, line.high, color=colour, clip_on=False)
-            axes.plot(line.x, line.mean, "o", color=colour, clip_on=False)
+            axes.plot(line.x, line.mean, marker=line.style.marker, color=colour, clip_on=False)
             continue
         if line.show_band:
             axes.fill_between(line.x, line.low, line.high, color=colour, alpha=0.13, linewidth=0)
         width, opacity = (0.8, 0.55) if line.faint else (1.5, 1)
         dashes = line.style.dashes
         axes.plot(line.x, line.mean, color=colour, dashes=dashes, linewidth=width, alpha=opacity)
+
+
+def _draw_chart(axes: Axes, chart: Chart, lines_of_text: float) -> None:
+    axes.set_title(chart.title, loc="left", fontsize=10, y=1)
+    for level in chart.levels.values():
+        axes.axhline(level, color=LEVEL_COLOUR, linewidth=0.9)
+    draw_plot(axes, chart)
 
     margin: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "clip_on": False}
     for label in chart.end_labels(lines_of_text):

@@ -1,20 +1,22 @@
 """The report's tables as text cells, which the page, Markdown and LaTeX each lay out."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from labelcurve.benchmarks.statistics import Summary
 from labelcurve.benchmarks.statistics.comparisons import AreaTest
-from labelcurve.benchmarks.statistics.inference import Interval
 from labelcurve.benchmarks.statistics.phrases import (
-    label_range,
+    needed_range,
+    saving_range,
     score,
     score_range,
+    seed_range,
     signed,
     signed_range,
+    with_labels,
 )
 from labelcurve.benchmarks.statistics.standings import Comparison, Standing, Standings
 from labelcurve.benchmarks.statistics.tables import stop_table
@@ -37,21 +39,59 @@ class Sheet:
     caption: str
     header: list[str]
     rows: list[list[Cell]]
+    label: str = ""  # for a paper to refer to it by
+
+    def as_text(self, escape: Callable[[str], str]) -> Iterator[list[str]]:
+        """The header, then each row."""
+        yield [escape(name) for name in self.header]
+        for row in self.rows:
+            yield [escape(cell.text + f" ({cell.interval})" * bool(cell.interval)) for cell in row]
 
 
 Columns = Mapping[str, Callable[[Standing], Cell]]
+
+
+def final_scores(summary: Summary) -> Sheet:
+    """The table for a paper: a row for each arm, and a column for each data set."""
+    scopes = sorted(summary.scopes, key=lambda standings: standings.dataset is None)
+    budgets = {int(arm.labels[-1]) for standings in scopes for arm in standings.arms}
+    names = dict.fromkeys(arm.name for standings in summary.scopes for arm in standings.arms)
+    columns = [{arm.name: arm for arm in standings.arms} for standings in scopes]
+
+    def cell(arm: Standing | None) -> Cell:
+        if arm is None:
+            return Cell("–")
+        labels = f"{arm.labels[-1]:,}" if len(budgets) > 1 else ""
+        return Cell(f"{score(arm.final.value)} ± {score(arm.score.margin[-1])}", labels)
+
+    seeds = {arm.score.seeds for standings in scopes for arm in standings.arms}
+    where = (
+        with_labels(min(budgets)) if len(budgets) == 1 else "with the number of labels in brackets"
+    )
+    return Sheet(
+        title="Final scores",
+        caption=(
+            f"{summary.metric.heading} {where}: the mean of {seed_range(seeds)} ± half the width "
+            f"of its 95% interval over {'seeds and ' * (max(seeds) > 1)}test reviews."
+        ),
+        header=["Arm", *(standings.dataset or "Mean" for standings in scopes)],
+        rows=[[Cell(name), *(cell(column.get(name)) for column in columns)] for name in names],
+        label="final-scores",
+    )
 
 
 def ranking(standings: Standings, *, any_gold: bool) -> Sheet:
     start, end = standings.span
     span = f"from {start:,} to {end:,} labels" if end > start else f"at {end:,} labels"
     columns: Columns = {
-        "Seeds": lambda arm: Cell(f"{arm.micro_f1.seeds:,}"),
+        "Seeds": lambda arm: Cell(f"{arm.score.seeds:,}"),
         "Labels": lambda arm: Cell(f"{arm.labels[-1]:,}"),
         "Labels for seed words": lambda arm: _amount(arm, "labels_for_seeds"),
-        "Micro-F1": lambda arm: _score(arm.micro_f1.last()),
+        "Micro-F1": lambda arm: Cell(score(arm.measures["micro_f1"][-1])),
         "Any-gold": lambda arm: Cell(score(arm.measures["any_gold_f1"][-1]) if any_gold else ""),
         "Macro-F1": lambda arm: Cell(score(arm.measures["macro_f1"][-1])),
+        # Last, so that it replaces a column of the same name.
+        standings.metric.heading: lambda arm: Cell(score(arm.final.value), score_range(arm.final)),
         "Area": lambda arm: Cell(score(arm.area) if arm.area is not None and end > start else ""),
         f"Gain over {standings.baseline_name}": lambda arm: _gain(arm.baseline),
     }
@@ -59,9 +99,9 @@ def ranking(standings: Standings, *, any_gold: bool) -> Sheet:
         title = f"Gain over {standings.reference_name}"
         columns = {**columns, title: lambda arm: _gain(arm.reference)}
     caption = (
-        f"Best first. Scores are at the last budget; area and gain are mean micro-F1 {span}. "
-        "Brackets hold 95% intervals. 'Better' and 'worse' are corrected for the number of "
-        "comparisons, so they are stricter than the intervals."
+        f"Best first. Scores are at the last budget; area and gain are mean "
+        f"{standings.metric.title} {span}. Brackets hold 95% intervals. The words better and worse "
+        "are corrected for the number of comparisons, so they are stricter than the intervals."
     )
     if any_gold:
         caption += " Any-gold counts a prediction as right if it is any of the row's gold classes."
@@ -73,18 +113,24 @@ def labels_to_target(standings: Standings) -> Sheet:
         found = arm.reference or arm.baseline
         if found is None or math.isinf(arm.labels_needed.value):
             return Cell()
-        return _labels(found.labels_saved, "unknown")
+        saving = found.labels_saved
+        return Cell(_labels(saving.value, "unknown"), saving_range(saving))
+
+    def needed(arm: Standing) -> Cell:
+        count = arm.labels_needed
+        return Cell(_labels(count.value, "not reached"), needed_range(count, arm.labels[-1]))
 
     origin = "The target was given with the report."
     if standings.target_arm:
         origin = f"The target is what {standings.of(standings.target_arm).name} ends with."
     return _by_arm(
-        f"Labels needed to reach {score(standings.target)} micro-F1",
+        f"Labels needed to reach {score(standings.target)} {standings.metric.title}",
         f"{origin} Counts are read off the mean curve, between its points. Savings are net of "
-        "labels spent on seed words.",
+        "labels spent on seed words, and unknown where the other arm does not reach the target. "
+        "Brackets hold 95% intervals.",
         standings,
         {
-            "Labels needed": lambda arm: _labels(arm.labels_needed, "not reached"),
+            "Labels needed": needed,
             "Labels for seed words": lambda arm: _amount(arm, "labels_for_seeds"),
             f"Saved against {standings.reference_name}": saved,
         },
@@ -101,13 +147,13 @@ def scores_by_budget(standings: Standings) -> Sheet:
         def cell(arm: Standing) -> Cell:
             if not arm.labels[0] <= budget <= arm.labels[-1]:
                 return Cell()
-            return Cell(score(float(np.interp(budget, arm.labels, arm.micro_f1.mean))))
+            return Cell(score(float(np.interp(budget, arm.labels, arm.score.mean))))
 
         return cell
 
     return _by_arm(
         "What each budget buys",
-        "Mean micro-F1 by number of labels, interpolated where an arm has no point.",
+        f"Mean {standings.metric.title} by budget, interpolated where an arm has no point.",
         standings,
         {f"{budget:,}": column(budget) for budget in budgets},
     )
@@ -129,15 +175,15 @@ def costs(standings: Standings) -> Sheet:
 def stops(standings: Standings) -> Sheet:
     return Sheet(
         title="Where the stopping rules stop",
-        caption="Labels and micro-F1 are means over the runs that a rule stopped.",
-        header=["Arm", "Rule", "Runs stopped", "Labels", "Micro-F1"],
+        caption="Labels and scores are means over the runs that a rule stopped.",
+        header=["Arm", "Rule", "Runs stopped", "Labels", standings.metric.heading],
         rows=[
             [
                 Cell(row["name"]),
                 Cell(row["rule"]),
                 Cell(f"{row['share_stopped']:.0%}"),
                 Cell(f"{row['n_labels']:,.0f}" if row["share_stopped"] else ""),
-                Cell(score(row["micro_f1"]) if row["share_stopped"] else ""),
+                Cell(score(row["score"]) if row["share_stopped"] else ""),
             ]
             for row in stop_table([standings]).to_pylist()
         ],
@@ -155,7 +201,7 @@ def win_matrix(standings: Standings) -> Sheet:
     return Sheet(
         title="Every pair",
         caption=(
-            "The row's area minus the column's, in F1 points (hundredths). W and L mark wins and "
+            "The row's area minus the column's, in points (hundredths). W and L mark wins and "
             "losses that stand after Holm's correction for all the pairs."
         ),
         header=["Arm", *(str(number) for number, _ in numbered)],
@@ -201,7 +247,23 @@ def decision_sheets(summary: Summary, standings: Standings) -> list[Sheet]:
 
 
 def supporting_sheets(summary: Summary, standings: Standings) -> list[Sheet]:
-    return _filled([win_matrix(standings), mean_ranks(summary), costs(standings)])
+    ranks = [] if standings.dataset else [mean_ranks(summary)]
+    return _filled([win_matrix(standings), *ranks, costs(standings)])
+
+
+def exported_sheets(summary: Summary) -> list[Sheet]:
+    """The final scores, then the tables behind the verdict."""
+    match summary.judged:
+        case []:
+            return []
+        case [only]:
+            evidence = decision_sheets(summary, only) + supporting_sheets(summary, only)
+        case several:
+            evidence = [
+                replace(ranking(own, any_gold=summary.any_gold), title=f"Ranking on {own.dataset}")
+                for own in several
+            ] + _filled([mean_ranks(summary)])
+    return [final_scores(summary), *evidence]
 
 
 def _filled(sheets: Sequence[Sheet]) -> list[Sheet]:
@@ -217,18 +279,13 @@ def _by_arm(title: str, caption: str, standings: Standings, columns: Columns) ->
     return Sheet(title=title, caption=caption, header=["Arm", *cells], rows=rows)
 
 
-def _score(interval: Interval) -> Cell:
-    return Cell(score(interval.value), score_range(interval))
-
-
 def _amount(arm: Standing, measure: str, decimals: int = 0) -> Cell:
     amount = arm.measures[measure][-1] if measure in arm.measures else 0
     return Cell(f"{amount:,.{decimals}f}" if amount else "")
 
 
-def _labels(interval: Interval, otherwise: str) -> Cell:
-    known = math.isfinite(interval.value)
-    return Cell(f"{interval.value:z,.0f}" if known else otherwise, label_range(interval))
+def _labels(count: float, otherwise: str) -> str:
+    return f"{count:z,.0f}" if math.isfinite(count) else otherwise
 
 
 def _tone(test: AreaTest, gain: float) -> str:

@@ -1,19 +1,22 @@
 """Write a sweep's tables, summary, page, figure and exports into its folder."""
 
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
+from labelcurve.benchmarks.report import EXPORTS
 from labelcurve.benchmarks.report.chart import assign_styles, charts_of
-from labelcurve.benchmarks.report.exports import to_csv, to_latex, to_markdown, to_parquet
+from labelcurve.benchmarks.report.exports import to_markdown, to_parquet
+from labelcurve.benchmarks.report.latex import final_scores_to_latex, to_latex
 from labelcurve.benchmarks.report.page import render_page
 from labelcurve.benchmarks.statistics import Summary, summarise
 from labelcurve.engine.errors import unknown
+from labelcurve.engine.storage.csv_tables import to_csv
 from labelcurve.engine.storage.outputs import write_outputs
 from labelcurve.engine.storage.results import Results
 
-EXPORTS = ("pdf", "csv", "md", "tex")
 REPORT_FILES = ("curves.parquet", "picks.parquet", "summary.json", "report.html", "curves.png")
 
 
@@ -25,7 +28,7 @@ def write_report(
         if export not in EXPORTS:
             raise unknown("export format", export, EXPORTS)
     summary = summarise(results, target=target)
-    title = _title(summary)
+    title = summary.title
 
     texts = {"summary.json": summary.to_json(), "report.html": render_page(summary, title)}
     if "csv" in exports:
@@ -36,20 +39,26 @@ def write_report(
         texts["report.md"] = to_markdown(summary, title)
     if "tex" in exports:
         texts["report.tex"] = to_latex(summary, title)
+        texts["final.tex"] = final_scores_to_latex(summary)
     files = {name: text.encode() for name, text in texts.items()}
     files["curves.parquet"] = to_parquet(results.curves)
     files["picks.parquet"] = to_parquet(results.picks)
-
-    # Imported here so that only drawing pays for loading matplotlib.
-    from labelcurve.benchmarks.report.figure import figure_files
-
-    charts = charts_of(summary.headline, assign_styles(summary.scopes)) if summary.headline else []
-    figures = ["curves.png", "curves.pdf"] if "pdf" in exports else ["curves.png"]
-    write_outputs(folder, files | figure_files(title, charts, figures))
+    write_outputs(folder, files | _figures(summary, as_pdf="pdf" in exports))
     return summary
 
 
-def _title(summary: Summary) -> str:
-    if summary.headline is None:
-        return "No finished runs"
-    return summary.headline.dataset or f"Mean of {len(summary.by_dataset)} data sets"
+def _figures(summary: Summary, *, as_pdf: bool) -> dict[str, bytes]:
+    # Imported here so that only drawing pays for loading matplotlib.
+    from labelcurve.benchmarks.report.figure import draw_headline, figure_files
+    from labelcurve.benchmarks.report.panels import draw_panels
+
+    styles = assign_styles(summary.scopes)
+    charts = charts_of(summary.headline, styles) if summary.headline else []
+    by_dataset = {name: charts_of(own, styles)[0] for name, own in summary.by_dataset.items()}
+    headline, panels = (
+        partial(draw_headline, summary.title, charts),
+        partial(draw_panels, by_dataset),
+    )
+    names = ["curves.png", "curves.pdf"] if as_pdf else ["curves.png"]
+    files = figure_files(panels if len(summary.judged) > 1 else headline, names)
+    return files | figure_files(panels, ["panels.pdf"]) if as_pdf and by_dataset else files

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from labelcurve.engine.storage.results import NO_STRATEGY
+
 RANDOM = "random"
-NO_STRATEGY = "none"  # a run with a budget of 0
 
 
 class Arm(NamedTuple):
@@ -42,7 +43,7 @@ def display_names(arms: Sequence[Arm]) -> dict[Arm, str]:
         if several_strategies or not parts:
             alone = not parts and arm.strategy == NO_STRATEGY and not several_strategies
             parts.append(arm.learner if alone else arm.strategy)
-        peers = [other for other in arms if _has_budget(other) == _has_budget(arm)]
+        peers = [other for other in arms if _selects(other) == _selects(arm)]
         several_batch_sizes = len({other.batch_size for other in peers}) > 1
         return " + ".join(parts) + (f" (batch {arm.batch_size})" if several_batch_sizes else "")
 
@@ -51,7 +52,7 @@ def display_names(arms: Sequence[Arm]) -> dict[Arm, str]:
 
 def baseline_of(arm: Arm, first_learner: str) -> Arm:
     """The same arm under random selection. With no labels to select, the first learner."""
-    if _has_budget(arm):
+    if _selects(arm):
         return arm._replace(strategy=RANDOM)
     return arm._replace(learner=first_learner)
 
@@ -61,5 +62,5 @@ def reference_of(arm: Arm, first_learner: str) -> Arm:
     return baseline_of(arm, first_learner)._replace(learner=first_learner)
 
 
-def _has_budget(arm: Arm) -> bool:
+def _selects(arm: Arm) -> bool:
     return arm.strategy != NO_STRATEGY

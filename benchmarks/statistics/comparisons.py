@@ -37,7 +37,7 @@ class AreaTest:
 
 
 def compare_areas(
-    pairs: Iterable[Pair], areas: Mapping[Arm, Sample], *, selects_labels: bool
+    pairs: Iterable[Pair], areas: Mapping[Arm, Sample], *, uses_labels: bool
 ) -> dict[Pair, AreaTest]:
     """Test the pairs, as one family, that have areas and a seed in common."""
     samples = (
@@ -47,9 +47,7 @@ def compare_areas(
     )
     differences = {pair: sample.estimate() for pair, sample in samples if len(sample.seeds)}
     # One seed shows nothing of how much the choice of labels varies, unless none are chosen.
-    testable = [
-        pair for pair, found in differences.items() if found.seeds > 1 or not selects_labels
-    ]
+    testable = [pair for pair, found in differences.items() if found.seeds > 1 or not uses_labels]
     adjusted = holm(np.array([differences[pair].p_value() for pair in testable]))
     p_values = dict(zip(testable, adjusted.tolist(), strict=True))
     return {
@@ -61,4 +59,4 @@ def compare_areas(
 def difference_by_budget(curve: Curve, other: Curve) -> tuple[Integers, Estimate]:
     """The budgets that both curves have, and the paired difference at each."""
     labels, mine, theirs = shared(curve.labels, other.labels)
-    return labels, curve.micro_f1.at(mine).minus(other.micro_f1.at(theirs)).estimate()
+    return labels, curve.score.at(mine).minus(other.score.at(theirs)).estimate()

@@ -1,8 +1,7 @@
 """One arm's runs gathered into a curve, on one data set or averaged over several."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -10,20 +9,24 @@ import pyarrow as pa
 from labelcurve.benchmarks.statistics.arms import Arm
 from labelcurve.benchmarks.statistics.inference import MAX_SEEDS_READ, Integers, Sample, shared
 from labelcurve.benchmarks.statistics.reviews import ReviewResampler
-from labelcurve.engine.metrics import Marks, Scores
-from labelcurve.engine.storage.results import ARM_KEYS, Results
+from labelcurve.engine.metrics import MICRO_F1, Marks, Metric, Scores
+from labelcurve.engine.storage.results import ARM_KEYS, Results, row_groups
 
 STOP_PREFIX = "stop_"
-STOP_F1_PREFIX = "f1_at_stop_"
 AVERAGED_COLUMNS = ("macro_f1", "select_seconds", "fit_seconds", "cost", "labels_for_seeds")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Curve:
     labels: Integers  # [points], ascending
-    micro_f1: Sample
-    measures: dict[str, Scores]  # all else that is averaged, each [seeds, points]
+    metric: Metric
+    samples: dict[Metric, Sample]  # of the metric, and always of micro-F1
+    measures: dict[str, Scores]  # each averaged column, as [seeds, points]
     datasets: int = 1
+
+    @property
+    def score(self) -> Sample:
+        return self.samples[self.metric]
 
     def mean(self, measure: str) -> Scores:
         means: Scores = self.measures[measure].mean(0)
@@ -32,16 +35,20 @@ class Curve:
     def averaged_with(self, other: Self) -> Self | None:
         """The mean over both curves' data sets, on the seeds and budgets that both have."""
         labels, my_points, their_points = shared(self.labels, other.labels)
-        seeds, my_seeds, their_seeds = shared(self.micro_f1.seeds, other.micro_f1.seeds)
+        seeds, my_seeds, their_seeds = shared(self.score.seeds, other.score.seeds)
         if not len(labels) or not len(seeds):
             return None
         datasets = self.datasets + other.datasets
         mine, theirs = self.datasets / datasets, other.datasets / datasets
         return type(self)(
             labels=labels,
-            micro_f1=self.micro_f1.at(my_points).combine(
-                mine, other.micro_f1.at(their_points), theirs
-            ),
+            metric=self.metric,
+            samples={
+                metric: own.at(my_points).combine(
+                    mine, other.samples[metric].at(their_points), theirs
+                )
+                for metric, own in self.samples.items()
+            },
             measures={
                 name: mine * values[np.ix_(my_seeds, my_points)]
                 + theirs * other.measures[name][np.ix_(their_seeds, their_points)]
@@ -51,28 +58,34 @@ class Curve:
         )
 
     def area(self, start: int, end: int) -> Sample | None:
-        """Mean micro-F1 from `start` to `end` labels, if the curve covers them."""
+        """The mean score from `start` to `end` labels, if the curve covers them."""
         if start < self.labels[0] or end > self.labels[-1]:
             return None
         knots = np.unique(np.clip(self.labels, start, end))
         # Each point's weight is the area under the curve that is 1 there and 0 at the others.
         hats = np.array([np.interp(knots, self.labels, unit) for unit in np.eye(len(self.labels))])
         weights = np.trapezoid(hats, knots) / (end - start) if end > start else hats[:, 0]
-        return self.micro_f1.weighted(np.asarray(weights))
+        return self.score.weighted(np.asarray(weights))
+
+
+def at_stop(metric: Metric, stop_column: str) -> str:
+    """The measure that holds a run's score at the point where it stops, and 0 elsewhere."""
+    return f"{metric.name} at {stop_column}"
 
 
 class RunIndex:
     """The rows of `results.curves`, by data set and arm."""
 
-    def __init__(self, results: Results) -> None:
-        self._results = results
+    def __init__(self, results: Results, metric: Metric) -> None:
+        self._results, self.metric = results, metric
         self.rows: dict[str, dict[Arm, Integers]] = {}
-        for (dataset, *arm), rows in _groups(results.curves, ("dataset", *ARM_KEYS)):
+        for (dataset, *arm), rows in row_groups(results.curves, ("dataset", *ARM_KEYS)):
             self.rows.setdefault(dataset, {})[Arm(*arm)] = rows
         self._columns = {
             name: results.curves[name].cast(pa.float64()).fill_null(0).to_numpy()
             for name in results.curves.column_names
-            if name in ("micro_f1", *AVERAGED_COLUMNS) or name.startswith(STOP_PREFIX)
+            if name in (MICRO_F1.name, metric.name, *AVERAGED_COLUMNS)
+            or name.startswith(STOP_PREFIX)
         }
         self._seeds, self._labels = (
             results.curves[name].to_numpy().astype(np.int64) for name in ("seed", "n_labels")
@@ -100,31 +113,27 @@ class RunIndex:
         runs = (self._predictions(grid[run, 0], place_in_run[run]) for run in range(read))
         predicted = resampler.measure(runs, read)
         measures = {name: column[grid] for name, column in self._columns.items()}
-        scores = measures.pop("micro_f1")
-        measures["any_gold_f1"] = scores + predicted.any_gold_gain
+        measures["any_gold_f1"] = measures[MICRO_F1.name] + predicted.any_gold_gain
+        samples = {
+            metric: Sample(
+                seeds=seeds,
+                parts={pool_rows: measures[metric.name]},
+                review_shifts=predicted.review_shifts[metric],
+                luck_shifts=predicted.luck_shifts[metric],
+                reviews=resampler.reviews,
+            )
+            for metric in resampler.metrics
+        }
         for name in [name for name in measures if name.startswith(STOP_PREFIX)]:
             measures[name] *= measures[name].cumsum(1) == 1
-            measures[STOP_F1_PREFIX + name.removeprefix(STOP_PREFIX)] = measures[name] * scores
-        sample = Sample(
-            seeds=seeds,
-            parts={pool_rows: scores},
-            review_shifts=predicted.review_shifts,
-            luck_shifts=predicted.luck_shifts,
-            reviews=resampler.reviews,
+            for metric in samples:
+                measures[at_stop(metric, name)] = measures[name] * measures[metric.name]
+        curve = Curve(
+            labels=labels[complete], metric=self.metric, samples=samples, measures=measures
         )
-        curve = Curve(labels=labels[complete], micro_f1=sample, measures=measures)
         return curve, predicted.class_f1
 
     def _predictions(self, row: int, points: Integers) -> Marks:
         config = self._results.curves["config"][row].as_py()
         run = self._results.predictions(config, int(self._seeds[row]))
         return run if len(points) == len(run) else run[points]
-
-
-def _groups(table: pa.Table, keys: tuple[str, ...]) -> Iterator[tuple[list[Any], Integers]]:
-    """Each distinct key with its row numbers, in order of first appearance."""
-    numbered = table.select(keys).append_column("row", pa.array(np.arange(len(table))))
-    groups = numbered.group_by(keys, use_threads=False).aggregate([("row", "list"), ("row", "min")])
-    groups = groups.sort_by("row_min")
-    for key, rows in zip(groups.select(keys).to_pylist(), groups["row_list"], strict=True):
-        yield list(key.values()), rows.values.to_numpy()

@@ -28,6 +28,10 @@ class Interval:
     low: float
     high: float
 
+    def clipped(self, lowest: float) -> "Interval":
+        """Within the range of a score."""
+        return Interval(self.value, max(self.low, lowest), min(self.high, 1))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate:

@@ -3,27 +3,23 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-import numpy as np
-
-from labelcurve.benchmarks.statistics.arms import NO_STRATEGY, Arm, display_names
+from labelcurve.benchmarks.statistics.arms import Arm, display_names
 from labelcurve.benchmarks.statistics.standings import Lines
-from labelcurve.engine.metrics import best_constant_answer, micro_macro_f1
-from labelcurve.engine.storage.results import Results
+from labelcurve.engine.metrics import Metric
+from labelcurve.engine.storage.results import NO_STRATEGY, Results
 
 
-def lines_by_dataset(results: Results) -> dict[str, Lines]:
+def lines_by_dataset(results: Results, metric: Metric) -> dict[str, Lines]:
     ceilings = [
-        (row["dataset"], Arm(row["encoder"], row["learner"], NO_STRATEGY, 0), row["micro_f1"])
+        (row["dataset"], Arm(row["encoder"], row["learner"], NO_STRATEGY, 0), row[metric.name])
         for row in results.ceilings.to_pylist()
     ]
     names = display_names(list(dict.fromkeys(model for _, model, _ in ceilings)))
     lines = {}
     for dataset, key in results.answers.items():
-        answer = best_constant_answer(key.targets, multilabel=key.multilabel)
-        constant, _ = micro_macro_f1(np.broadcast_to(answer, key.targets.shape), key.targets)
         lines[dataset] = Lines(
-            best_constant=float(constant),
-            all_labels={names[model]: f1 for name, model, f1 in ceilings if name == dataset},
+            best_constant=key.scorer(metric).best_constant(),
+            all_labels={names[model]: top for name, model, top in ceilings if name == dataset},
         )
     return lines
 

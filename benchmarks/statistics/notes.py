@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from labelcurve.benchmarks.statistics.inference import MAX_SEEDS_READ
-from labelcurve.benchmarks.statistics.phrases import counted, listed
+from labelcurve.benchmarks.statistics.phrases import counted, listed, seed_range
 from labelcurve.benchmarks.statistics.standings import Standings
+from labelcurve.engine.metrics import Metric
 from labelcurve.engine.storage.results import Results
+
+FEW_TEST_ROWS = 10
 
 
 def write_notes(
@@ -17,11 +20,8 @@ def write_notes(
     if average:
         yield from _about_average(results, by_dataset, average)
     elif len(by_dataset) > 1:
-        yield (
-            "The data sets share no run and budget, so there is no average. The verdict is about "
-            f"{present[0]} alone."
-        )
-    seeds = {arm.micro_f1.seeds for standings in by_dataset for arm in standings.arms}
+        yield "The data sets share no arm and budget, so each has a verdict, with no average."
+    seeds = {arm.score.seeds for standings in by_dataset for arm in standings.arms}
     if len(seeds) > 1:
         yield (
             f"Arms have from {min(seeds)} to {max(seeds)} seeds. Each difference uses the seeds "
@@ -34,15 +34,34 @@ def write_notes(
             "Review resampling, per-class F1 and the any-gold gain use the first "
             f"{MAX_SEEDS_READ} seeds of each arm. All other figures use every seed."
         )
+    if by_dataset:
+        yield from _about_small_classes(results, by_dataset[0].metric)
     for name, key in results.answers.items():
         yield from (f"{name}: {note}" for note in key.notes)
+
+
+def _about_small_classes(results: Results, metric: Metric) -> Iterator[str]:
+    if metric.name in ("micro_f1", "accuracy"):
+        return
+    small = [
+        name
+        for name, key in results.answers.items()
+        if any(
+            0 < rows < FEW_TEST_ROWS and metric.class_name in (None, label)
+            for label, rows in zip(key.classes, key.targets.sum(0), strict=True)
+        )
+    ]
+    if small:
+        yield (
+            f"On {listed(small)}, {metric.title} rests on a class with fewer than {FEW_TEST_ROWS} "
+            "test rows, so its intervals may be too narrow."
+        )
 
 
 def _about_average(
     results: Results, by_dataset: Sequence[Standings], average: Standings
 ) -> Iterator[str]:
-    seeds = sorted({arm.micro_f1.seeds for arm in average.arms})
-    runs = counted(seeds[0], "seed") if len(seeds) == 1 else f"{seeds[0]} to {seeds[-1]} seeds"
+    runs = seed_range([arm.score.seeds for arm in average.arms])
     budget = max(arm.labels[-1] for arm in average.arms)
     yield (
         f"The average gives {len(by_dataset)} data sets equal weight, and uses only the budgets "

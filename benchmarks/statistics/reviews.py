@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelcurve.benchmarks.statistics.inference import DRAWS, RANDOM_SEED, Integers, Shifts
-from labelcurve.engine.metrics import Marks, Scores, f1
+from labelcurve.engine.metrics import MICRO_F1, Counts, Marks, Metric, Scores, f1
 from labelcurve.engine.storage.results import AnswerKey
 
 # More reviews than this are dealt into this many bundles, which bounds time and memory.
@@ -16,8 +16,8 @@ MAX_BUNDLES = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class PredictionStatistics:
-    review_shifts: Shifts  # [draws, points]
-    luck_shifts: Shifts  # [draws, points]
+    review_shifts: dict[Metric, Shifts]  # [draws, points]
+    luck_shifts: dict[Metric, Shifts]  # [draws, points]
     class_f1: Scores  # [classes], at the last point
     any_gold_gain: Scores  # [points]: what accepting any gold class adds to micro-F1
 
@@ -30,7 +30,8 @@ def other_gold(key: AnswerKey) -> Marks:
 class ReviewResampler:
     """Resamples one test set by review. Every arm gets the same draws, which pairs them."""
 
-    def __init__(self, key: AnswerKey) -> None:
+    def __init__(self, key: AnswerKey, metric: Metric) -> None:
+        self.metrics = list(dict.fromkeys([MICRO_F1, metric]))
         reviews, review_of_row = np.unique(key.groups, return_inverse=True)
         # One review alone has no spread to show, so its rows stand in for reviews.
         units = np.arange(len(key.groups)) if len(reviews) == 1 else review_of_row
@@ -55,21 +56,51 @@ class ReviewResampler:
         """`runs` yields `count` arrays of [points, test rows, classes]; one is held at a time."""
         influence, luck, class_f1, any_gold_gain = (np.zeros(()) for _ in range(4))
         for predictions, contrast in zip(runs, _seed_contrast(count), strict=True):
-            run_influence = self._influence(predictions)
+            run_influence = np.stack([self._influence(predictions, one) for one in self.metrics])
             influence = influence + run_influence / count
             luck = luck + run_influence * contrast
             class_f1 = class_f1 + self._class_f1(predictions[-1]) / count
             other_gold_hits = predictions[:, self._other_rows, self._other_classes].sum(-1)
             any_gold_gain = any_gold_gain + other_gold_hits / predictions.shape[1] / count
         return PredictionStatistics(
-            review_shifts=self._weights @ influence.T.astype(np.float32),
-            luck_shifts=self._weights @ luck.T.astype(np.float32),
+            review_shifts=self._shifts(influence),
+            luck_shifts=self._shifts(luck),
             class_f1=class_f1,
             any_gold_gain=any_gold_gain,
         )
 
-    def _influence(self, predictions: Marks) -> Scores:
-        """[points, reviews]: how far micro-F1 moves, to first order, if a review counts twice."""
+    def _shifts(self, influence: Scores) -> dict[Metric, Shifts]:
+        by_metric = zip(self.metrics, influence.astype(np.float32), strict=True)
+        return {metric: self._weights @ own.T for metric, own in by_metric}
+
+    def _influence(self, predictions: Marks, metric: Metric) -> Scores:
+        """[points, reviews]: how far the score moves if a review counts twice."""
+        if metric == MICRO_F1:
+            return self._micro_f1_slopes(predictions)
+        return np.stack([self._jackknife(point, metric) for point in predictions])
+
+    def _jackknife(self, answers: Marks, metric: Metric) -> Scores:
+        """[reviews], from the score without each. Slopes would be too small for rare classes."""
+        targets, reviews = self._key.targets, self._review_of_row
+        by_review = Counts(
+            hits=self._count_by_review(answers & targets),
+            predicted=self._count_by_review(answers),
+            actual=self._count_by_review(targets),
+            wrong_rows=np.bincount(reviews[(answers != targets).any(1)], minlength=self.reviews),
+            rows=np.bincount(reviews),
+        )
+        without = self._key.scorer(metric).of_counts(Counts(*(n.sum(0) - n for n in by_review)))
+        influence: Scores = (without.mean() - without) * (self.reviews - 1) / self.reviews
+        return influence
+
+    def _count_by_review(self, marks: Marks) -> Integers:
+        """[rows, classes] → [reviews, classes]"""
+        classes, rows = np.divmod(np.flatnonzero(marks.T), len(marks))
+        cells = classes * self.reviews + self._review_of_row[rows]
+        counts = np.bincount(cells, minlength=marks.shape[1] * self.reviews)
+        return counts.reshape(-1, self.reviews).T
+
+    def _micro_f1_slopes(self, predictions: Marks) -> Scores:
         hits = self._sum_by_review(
             predictions[:, self._target_rows, self._target_classes],
             self._review_of_row[self._target_rows],

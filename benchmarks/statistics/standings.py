@@ -22,7 +22,8 @@ from labelcurve.benchmarks.statistics.inference import (
     JointResampler,
 )
 from labelcurve.benchmarks.statistics.targets import LabelsNeeded, labels_needed
-from labelcurve.engine.metrics import Scores
+from labelcurve.engine.metrics import MICRO_F1, Metric, Scores
+from labelcurve.engine.storage.results import NO_STRATEGY
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,9 @@ class Standing:
     arm: Arm
     name: str
     labels: Integers
-    micro_f1: Estimate  # at `labels`
+    score: Estimate  # by the metric, at `labels`
+    final: Interval  # its last point
+    micro_f1: Estimate  # at `labels`, whatever the metric
     measures: dict[str, Scores]  # means at `labels`
     area: float | None  # None if the curve does not cover the span
     labels_needed: Interval
@@ -61,6 +64,7 @@ class Lines:
 @dataclass(frozen=True, kw_only=True)
 class Standings:
     dataset: str | None  # None for the average
+    metric: Metric
     arms: list[Standing]  # best first
     span: tuple[int, int]  # the budgets that areas cover
     target: float
@@ -73,7 +77,7 @@ class Standings:
 
     @property
     def selects_labels(self) -> bool:
-        return self.span[1] > 0
+        return any(standing.arm.strategy != NO_STRATEGY for standing in self.arms)
 
     @property
     def baseline_name(self) -> str:
@@ -101,12 +105,14 @@ def rank_arms(
     target: float | None,
 ) -> Standings:
     """`names` has all the sweep's arms in its order, and `curves` those that have runs here."""
-    first_learner = next(iter(names)).learner
-    span = _common_span(list(curves.values()))
+    first_arm = next(arm for arm in names if arm in curves)
+    first_learner, metric = first_arm.learner, curves[first_arm].metric
+    span = _common_span(curves)
+    scores = {arm: curve.score.estimate() for arm, curve in curves.items()}
     areas = {arm: area for arm, curve in curves.items() if (area := curve.area(*span))}
     mean_areas = {arm: float(area.by_seed.mean()) for arm, area in areas.items()}
-    finals = {arm: float(curve.micro_f1.by_seed[:, -1].mean()) for arm, curve in curves.items()}
-    ranked = sorted(curves, key=lambda arm: (-mean_areas.get(arm, -1), -finals[arm]))
+    finals = {arm: float(curve.score.by_seed[:, -1].mean()) for arm, curve in curves.items()}
+    ranked = sorted(curves, key=lambda arm: (-mean_areas.get(arm, -np.inf), -finals[arm]))
 
     target_arm = None
     if target is None:
@@ -120,7 +126,7 @@ def rank_arms(
     ]
     comparisons = {}
     for (arm, other), test in compare_areas(
-        dict.fromkeys(planned), areas, selects_labels=span[1] > 0
+        dict.fromkeys(planned), areas, uses_labels=span[1] > 0
     ).items():
         labels, by_budget = difference_by_budget(curves[arm], curves[other])
         comparisons[arm, other] = Comparison(
@@ -134,12 +140,17 @@ def rank_arms(
 
     return Standings(
         dataset=dataset,
+        metric=metric,
         arms=[
             Standing(
                 arm=arm,
                 name=names[arm],
                 labels=curves[arm].labels,
-                micro_f1=curves[arm].micro_f1.estimate(),
+                score=scores[arm],
+                final=scores[arm].last().clipped(metric.lowest),
+                micro_f1=scores[arm]
+                if metric == MICRO_F1
+                else curves[arm].samples[MICRO_F1].estimate(),
                 measures={name: curves[arm].mean(name) for name in curves[arm].measures},
                 area=mean_areas.get(arm),
                 labels_needed=needed[arm].interval(),
@@ -151,7 +162,7 @@ def rank_arms(
         span=span,
         target=target,
         target_arm=target_arm,
-        pairs=compare_areas(combinations(ranked, 2), areas, selects_labels=span[1] > 0),
+        pairs=compare_areas(combinations(ranked, 2), areas, uses_labels=span[1] > 0),
         lines=lines,
     )
 
@@ -175,23 +186,25 @@ def _name_of_other(comparisons: Sequence[Comparison | None], if_several: str) ->
     return names.pop() if len(names) == 1 else if_several
 
 
-def _common_span(curves: Sequence[Curve]) -> tuple[int, int]:
+def _common_span(curves: Mapping[Arm, Curve]) -> tuple[int, int]:
     """The budgets that all curves cover. Runs without labels do not shorten the others' span."""
-    spending = [curve for curve in curves if curve.labels[-1] > 0] or curves
+    spending = [curve for curve in curves.values() if curve.labels[-1] > 0] or [*curves.values()]
     end = min(int(curve.labels[-1]) for curve in spending)
+    if all(arm.strategy == NO_STRATEGY for arm in curves):  # only the initial set counts
+        return end, end
     return min(max(int(curve.labels[0]) for curve in spending), end), end
 
 
 def _labels_needed(
     curves: Mapping[Arm, Curve], target: float, target_arm: Arm | None
 ) -> dict[Arm, LabelsNeeded]:
-    seeds = np.unique(np.concatenate([curve.micro_f1.seeds for curve in curves.values()]))
+    seeds = np.unique(np.concatenate([curve.score.seeds for curve in curves.values()]))
     resampler = JointResampler(seeds)
     if target_arm is None:
         target_draws = np.full(DRAWS, target)
     else:
-        target_draws = resampler.draw(curves[target_arm].micro_f1)[:, -1]
+        target_draws = resampler.draw(curves[target_arm].score)[:, -1]
     return {
-        arm: labels_needed(curve, resampler.draw(curve.micro_f1), target, target_draws)
+        arm: labels_needed(curve, resampler.draw(curve.score), target, target_draws)
         for arm, curve in curves.items()
     }

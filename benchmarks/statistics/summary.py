@@ -14,10 +14,12 @@ from labelcurve.benchmarks.statistics.curves import Curve, RunIndex
 from labelcurve.benchmarks.statistics.inference import ERROR_RATE
 from labelcurve.benchmarks.statistics.lines import average_lines, lines_by_dataset
 from labelcurve.benchmarks.statistics.notes import write_notes
+from labelcurve.benchmarks.statistics.rare_classes import choose_metric
 from labelcurve.benchmarks.statistics.reviews import ReviewResampler, other_gold
 from labelcurve.benchmarks.statistics.standings import Standings, mean_ranks, rank_arms
 from labelcurve.benchmarks.statistics.verdict import write_verdict
 from labelcurve.engine.errors import InputError
+from labelcurve.engine.metrics import MICRO_F1, Metric
 from labelcurve.engine.storage.results import AnswerKey, Results
 
 FORMAT_VERSION = 1
@@ -29,6 +31,7 @@ class Summary:
 
     verdict: list[str]
     notes: list[str]
+    metric: Metric  # of the verdict, and of all scores, areas and targets that name no other
     headline: Standings | None  # the average, or else the first data set; None without runs
     by_dataset: dict[str, Standings]
     # data set → arm's name → class → F1 at the last budget, for the classes in the test set
@@ -45,6 +48,17 @@ class Summary:
         """The average, if there is one, then each data set."""
         average = [self.headline] if self.headline and self.headline.dataset is None else []
         return [*average, *self.by_dataset.values()]
+
+    @property
+    def judged(self) -> list[Standings]:
+        """What the verdict is about: the average, or else each data set."""
+        return self.scopes[:1] if len(self.scopes) > len(self.by_dataset) else self.scopes
+
+    @property
+    def title(self) -> str:
+        if len(self.by_dataset) < 2:
+            return next(iter(self.by_dataset), "No finished runs")
+        return f"{'Mean of ' * (len(self.judged) == 1)}{len(self.by_dataset)} data sets"
 
     @cached_property
     def final(self) -> pa.Table:
@@ -80,6 +94,7 @@ class Summary:
             "format_version": FORMAT_VERSION,
             "verdict": self.verdict,
             "notes": self.notes,
+            "metric": self.metric.name,
             "confidence": 1 - ERROR_RATE,
             "runs_done": self.runs_done,
             "runs_planned": self.runs_planned,
@@ -99,15 +114,16 @@ class Summary:
 
 
 def summarise(results: Results, *, target: float | None = None) -> Summary:
-    """`target` is a micro-F1 to reach; by default, what random selection ends with."""
+    """`target` is a score to reach; by default the sweep's, or what random selection ends with."""
     if target is not None and not 0 < target <= 1:
-        raise InputError(
-            f"The target is a micro-F1 above 0 and at most 1, like 0.65, not {target}."
-        )
-    index = RunIndex(results)
+        raise InputError(f"The target is a score above 0 and at most 1, like 0.65, not {target}.")
+    metric, about_metric = choose_metric(results, target)
+    if target is None and is_sweeps_own(metric, results.settings):
+        target = results.settings.get("target")
+    index = RunIndex(results, metric)
     arms = (arm for by_arm in index.rows.values() for arm in by_arm)
     names = display_names(in_sweep_order(arms, results.settings))
-    lines = lines_by_dataset(results)
+    lines = lines_by_dataset(results, metric)
 
     by_dataset: dict[str, Standings] = {}
     class_f1 = {}
@@ -129,7 +145,13 @@ def summarise(results: Results, *, target: float | None = None) -> Summary:
 
     headline = average or next(iter(by_dataset.values()), None)
     runs_done = index.count_runs()
-    verdict = write_verdict(headline) if headline else ["No run has finished."]
+    if headline is None:
+        verdict = ["No run has finished."]
+    elif average or len(by_dataset) == 1:
+        verdict = [*about_metric, *write_verdict(headline)]
+    else:
+        each = (f"{name}: {' '.join(write_verdict(own))}" for name, own in by_dataset.items())
+        verdict = [*about_metric, *each]
     if 0 < runs_done < results.runs_planned:
         verdict.append(
             f"This is provisional: {runs_done:,} of {results.runs_planned:,} runs have finished."
@@ -137,6 +159,7 @@ def summarise(results: Results, *, target: float | None = None) -> Summary:
     return Summary(
         verdict=verdict,
         notes=list(write_notes(results, list(by_dataset.values()), average)),
+        metric=metric,
         headline=headline,
         by_dataset=by_dataset,
         class_f1=class_f1,
@@ -149,12 +172,17 @@ def summarise(results: Results, *, target: float | None = None) -> Summary:
     )
 
 
+def is_sweeps_own(metric: Metric, settings: Mapping[str, Any]) -> bool:
+    """Whether the sweep's `target` and `published` figures are in this metric."""
+    return metric.name == str(settings.get("metric", MICRO_F1.name))
+
+
 def _read_curves(
     index: RunIndex, dataset: str, key: AnswerKey
 ) -> tuple[dict[Arm, Curve], dict[Arm, dict[str, float]]]:
     curves, class_f1 = {}, {}
     if dataset in index.rows:
-        resampler, in_test_set = ReviewResampler(key), key.targets.sum(0) > 0
+        resampler, in_test_set = ReviewResampler(key, index.metric), key.targets.sum(0) > 0
         for arm, rows in index.rows[dataset].items():
             if found := index.curve(rows, resampler, key.pool_rows):
                 curves[arm], scores = found

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from labelcurve.benchmarks.statistics.curves import STOP_F1_PREFIX, STOP_PREFIX
+from labelcurve.benchmarks.statistics.curves import STOP_PREFIX, at_stop
 from labelcurve.benchmarks.statistics.inference import Interval
 from labelcurve.benchmarks.statistics.standings import Comparison, Standing, Standings
+from labelcurve.engine.metrics import MICRO_F1
 
 Row = dict[str, Any]
 
@@ -37,6 +38,8 @@ ARM_COLUMNS = {
     **dict.fromkeys(("batch_size", "seeds", "n_labels"), pa.int64()),
 }
 SCORE_COLUMNS = _numbers(*_with_bounds("micro_f1"), "macro_f1")
+# `score` is by `metric`, and so are areas, differences and targets.
+METRIC_COLUMNS = {"metric": pa.string(), **_numbers(*_with_bounds("score"))}
 CURVE_COLUMNS = ARM_COLUMNS | SCORE_COLUMNS | _numbers(*_with_bounds("difference"))
 FINAL_COLUMNS = {
     **ARM_COLUMNS,
@@ -47,7 +50,7 @@ FINAL_COLUMNS = {
 }
 STOP_COLUMNS = {
     **dict.fromkeys(("dataset", "name", "rule"), pa.string()),
-    **_numbers("share_stopped", "n_labels", "micro_f1"),
+    **_numbers("share_stopped", "n_labels", "micro_f1", "score"),
 }
 
 
@@ -62,7 +65,8 @@ def final_table(scopes: Sequence[Standings], *, any_gold: bool) -> pa.Table:
             **_identity(standings, arm),
             **{name: float(values[-1]) for name, values in arm.measures.items()},
             "n_labels": int(arm.labels[-1]),
-            **_spread("micro_f1", _within_f1_range(arm.micro_f1.last())),
+            **_spread("micro_f1", arm.micro_f1.last().clipped(0)),
+            **_spread("score", arm.final),
             "area": arm.area,
             **_comparison(arm.baseline, "baseline", ""),
             **_comparison(arm.reference, "reference", "reference_"),
@@ -74,14 +78,14 @@ def final_table(scopes: Sequence[Standings], *, any_gold: bool) -> pa.Table:
         for standings in scopes
         for arm in standings.arms
     )
-    return _table(rows, columns)
+    return _table(rows, columns | METRIC_COLUMNS)
 
 
 def curve_table(scopes: Sequence[Standings], *, any_gold: bool) -> pa.Table:
     rows = []
     for standings in scopes:
         for arm in standings.arms:
-            scores, differences = arm.micro_f1.intervals(), {}
+            scores, micro_f1, differences = arm.score.intervals(), arm.micro_f1.intervals(), {}
             if found := arm.baseline:
                 differences = dict(zip(found.labels, found.by_budget.intervals(), strict=True))
             rows += [
@@ -89,17 +93,18 @@ def curve_table(scopes: Sequence[Standings], *, any_gold: bool) -> pa.Table:
                     **_identity(standings, arm),
                     **{name: float(values[point]) for name, values in arm.measures.items()},
                     "n_labels": labels,
-                    **_spread("micro_f1", _within_f1_range(scores[point])),
+                    **_spread("micro_f1", micro_f1[point].clipped(0)),
+                    **_spread("score", scores[point].clipped(standings.metric.lowest)),
                     **_spread("difference", differences.get(labels)),
                 }
                 for point, labels in enumerate(arm.labels.tolist())
             ]
     arms = [arm for standings in scopes for arm in standings.arms]
-    return _table(rows, CURVE_COLUMNS | _optional_columns(arms, any_gold=any_gold))
+    return _table(rows, CURVE_COLUMNS | _optional_columns(arms, any_gold=any_gold) | METRIC_COLUMNS)
 
 
 def stop_table(scopes: Sequence[Standings]) -> pa.Table:
-    """Where each stopping rule stops and the F1 there, as means over the runs that it stopped."""
+    """Where each stopping rule stops and the score there, as means over the stopped runs."""
     rows = []
     for standings in scopes:
         for arm in standings.arms:
@@ -108,7 +113,8 @@ def stop_table(scopes: Sequence[Standings]) -> pa.Table:
                 row = {**_identity(standings, arm), "rule": rule, "share_stopped": stops.sum()}
                 if stops.any():
                     row["n_labels"] = np.average(arm.labels, weights=stops)
-                    row["micro_f1"] = arm.measures[STOP_F1_PREFIX + rule].sum() / stops.sum()
+                    for name, metric in (("micro_f1", MICRO_F1), ("score", standings.metric)):
+                        row[name] = arm.measures[at_stop(metric, column)].sum() / stops.sum()
                 rows.append(row)
     return _table(rows, STOP_COLUMNS)
 
@@ -137,8 +143,8 @@ def _optional_columns(arms: Sequence[Standing], *, any_gold: bool) -> Row:
 
 
 def _identity(standings: Standings, arm: Standing) -> Row:
-    seeds = arm.micro_f1.seeds
-    return {"dataset": standings.dataset, "name": arm.name, **arm.arm._asdict(), "seeds": seeds}
+    names = {"dataset": standings.dataset, "name": arm.name, "metric": standings.metric.name}
+    return {**names, **arm.arm._asdict(), "seeds": arm.score.seeds}
 
 
 def _comparison(found: Comparison | None, name: str, prefix: str) -> Row:
@@ -153,10 +159,6 @@ def _comparison(found: Comparison | None, name: str, prefix: str) -> Row:
         **_spread(f"{prefix}final_difference", final),
         **_spread(f"{prefix}labels_saved", found.labels_saved),
     }
-
-
-def _within_f1_range(interval: Interval) -> Interval:
-    return Interval(interval.value, max(interval.low, 0), min(interval.high, 1))
 
 
 def _spread(name: str, interval: Interval | None) -> Row:

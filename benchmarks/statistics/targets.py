@@ -1,4 +1,4 @@
-"""How many labels a curve needs to reach a target F1, and how many it saves against another."""
+"""How many labels a curve needs to reach a target score, and how many it saves against another."""
 
 from dataclasses import dataclass
 
@@ -34,7 +34,7 @@ class LabelsNeeded:
 
 def labels_needed(curve: Curve, draws: Scores, target: float, target_draws: Scores) -> LabelsNeeded:
     """`target_draws` lets a target that was itself measured vary along with the curve's `draws`."""
-    mean = curve.micro_f1.by_seed.mean(0, keepdims=True)
+    mean = curve.score.by_seed.mean(0, keepdims=True)
     spent = curve.mean("labels_for_seeds")[-1] if "labels_for_seeds" in curve.measures else 0
     return LabelsNeeded(
         value=float(first_crossing(curve.labels, mean - target)[0]),

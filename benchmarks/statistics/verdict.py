@@ -9,18 +9,20 @@ from labelcurve.benchmarks.statistics.comparisons import AreaTest
 from labelcurve.benchmarks.statistics.inference import ERROR_RATE
 from labelcurve.benchmarks.statistics.phrases import (
     counted,
-    label_range,
     listed,
+    needed_range,
+    saving_range,
     score,
     score_range,
     signed,
     signed_range,
+    with_labels,
 )
 from labelcurve.benchmarks.statistics.standings import Comparison, Standing, Standings
 
 POWER = 0.8
 MAX_SEEDS_ADVISED = 1000
-NEGLIGIBLE_F1 = 0.005
+NEGLIGIBLE = 0.005
 
 
 def write_verdict(standings: Standings) -> list[str]:
@@ -30,7 +32,7 @@ def write_verdict(standings: Standings) -> list[str]:
         sentences += _labels_to_target(standings)
     sentences.append(_final_score(standings))
     sentences += _against_runner_up(standings)
-    if best.micro_f1.last().low <= standings.lines.best_constant:
+    if best.final.low <= standings.lines.best_constant:
         sentences.append(
             f"{best.name} is not clearly above the {score(standings.lines.best_constant)} "
             "scored by giving every row the same answer."
@@ -43,10 +45,11 @@ def _against_baselines(standings: Standings) -> Iterator[str]:
     compared = [(arm, arm.baseline) for arm in standings.arms if arm.baseline]
     if not compared:
         return
+    kind = "strategy" if standings.selects_labels else "learner"
     tested = [(arm, found) for arm, found in compared if found.area.p_value is not None]
     if not tested:
         yield (
-            "One seed cannot tell a better strategy from a lucky run, so nothing is called "
+            f"One seed cannot tell a better {kind} from a lucky run, so nothing is called "
             "significant; run 10 seeds."
         )
         return
@@ -61,7 +64,6 @@ def _against_baselines(standings: Standings) -> Iterator[str]:
         if rest := [name for name in better if name != leader.name]:
             yield f"{listed(rest)} also {'beats' if len(rest) == 1 else 'beat'} {baseline}."
     elif not lead.area.significant:
-        kind = "strategy" if standings.selects_labels else "learner"
         finding = "clearly beats" if worse else "is distinguishable from"
         yield (
             f"No {kind} {finding} {baseline}{_despite_interval(lead.area)}. The most promising, "
@@ -121,12 +123,9 @@ def _beats(arm: Standing, found: Comparison, standings: Standings) -> str:
 
 def _gain(test: AreaTest, standings: Standings) -> str:
     start, end = standings.span
-    where = f"averaged over {start:,} to {end:,} labels" if end > start else _with_labels(end)
-    return f"{signed(test.gain)} micro-F1 ({signed_range(test.difference.last())}), {where}"
-
-
-def _with_labels(count: float) -> str:
-    return f"with {counted(count, 'label')}" if count else "with no labels"
+    where = f"averaged over {start:,} to {end:,} labels" if end > start else with_labels(end)
+    interval = signed_range(test.difference.last())
+    return f"{signed(test.gain)} {standings.metric.title} ({interval}), {where}"
 
 
 def _labels_to_target(standings: Standings) -> Iterator[str]:
@@ -137,20 +136,20 @@ def _labels_to_target(standings: Standings) -> Iterator[str]:
     if math.isinf(needed.value):
         yield f"The target of {target} is not reached within the budget."
         return
-    sentence = f"{fastest.name} reaches {target} {_with_labels(needed.value)}"
+    sentence = f"{fastest.name} reaches {target} {with_labels(needed.value)}"
     if needed.high > needed.low:
-        sentence += f" ({label_range(needed)})"
+        sentence += f" ({needed_range(needed, fastest.labels[-1])})"
     if spent := _spent_on_seeds(fastest):
         sentence += f", plus {spent:,.0f} for its seed words"
     if found := fastest.reference or fastest.baseline:
         other = standings.of(found.other)
         if math.isinf(other.labels_needed.value):
-            sentence += f"; {other.name} does not reach it {_with_labels(other.labels[-1])}"
+            sentence += f"; {other.name} does not reach it {with_labels(other.labels[-1])}"
         else:
             sentence += f"; {other.name} needs {other.labels_needed.value:,.0f}"
             saved = found.labels_saved
             if saved.low > 0 and found.area.significant:
-                sentence += f", a saving of {saved.value:,.0f} ({label_range(saved)})"
+                sentence += f", a saving of {saved.value:,.0f} ({saving_range(saved)})"
             elif saved.value > 0:
                 sentence += ", but that saving could be chance"
     yield sentence + "."
@@ -158,11 +157,11 @@ def _labels_to_target(standings: Standings) -> Iterator[str]:
 
 def _final_score(standings: Standings) -> str:
     best = standings.arms[0]
-    final = best.micro_f1.last()
+    final = best.final
     leads = "ranks first and " if len(standings.arms) > 1 else ""
     return (
-        f"{best.name} {leads}scores {score(final.value)} micro-F1 ({score_range(final)}) "
-        f"{_with_labels(best.labels[-1])}."
+        f"{best.name} {leads}scores {score(final.value)} {standings.metric.title} "
+        f"({score_range(final)}) {with_labels(best.labels[-1])}."
     )
 
 
@@ -190,8 +189,8 @@ def what_would_settle(test: AreaTest) -> str:
     """What it takes to find a difference of the observed size with probability `POWER`."""
     difference = test.difference
     interval = difference.last()
-    if max(-interval.low, interval.high) < NEGLIGIBLE_F1:
-        return f"Any difference is below {NEGLIGIBLE_F1}, too small to matter."
+    if max(-interval.low, interval.high) < NEGLIGIBLE:
+        return f"Any difference is below {NEGLIGIBLE}, too small to matter."
     seed_variance, test_variance = difference.seed_variance[0], difference.test_variance[0]
     seeds = difference.seeds
     while seeds < MAX_SEEDS_ADVISED and difference.seeds > 1:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 
 import numpy as np
@@ -16,8 +16,13 @@ from labelcurve.engine.errors import InputError
 ANY_CLASS = -1  # counted for every row, so that sizes are balanced along with the classes
 
 
-def assign_sides(table: pa.Table, shares: Sequence[float]) -> NDArray[np.int64]:
-    """Each row's index in `shares`. It depends on the rows' content, not on their order."""
+def assign_sides(
+    table: pa.Table, shares: Sequence[float], kept: Set[int] = frozenset()
+) -> NDArray[np.int64]:
+    """Each row's index in `shares`. It depends on the rows' content, not on their order.
+
+    The rows in `kept`, and those linked to them, are on no side and get -1.
+    """
     texts = table["text"].to_pylist()
     labels = table["labels"].to_pylist()
     units = _linked_rows(list(map(wording, texts)), table["group"].to_pylist())
@@ -26,8 +31,8 @@ def assign_sides(table: pa.Table, shares: Sequence[float]) -> NDArray[np.int64]:
     totals = Counter(label for row in labels for label in row)
     totals[ANY_CLASS] = len(labels)
     held = [dict.fromkeys(totals, 0) for _ in shares]
-    sides = np.empty(len(table), dtype=np.int64)
-    for rows in units:
+    sides = np.full(len(table), -1, dtype=np.int64)
+    for rows in filter(kept.isdisjoint, units):
         counts = {ANY_CLASS: len(rows)}
         for row in rows:
             for label in labels[row]:
@@ -103,14 +108,14 @@ def without_test_rows(dataset: Dataset) -> Dataset:
     )
 
 
-def pool_folds(dataset: Dataset, folds: int) -> list[Dataset]:
+def pool_folds(dataset: Dataset, folds: int, kept: Set[int] = frozenset()) -> list[Dataset]:
     """Cross-validation inside the pool. The real test set is in none of the folds."""
     if not 2 <= folds <= len(dataset.pool):
         raise InputError(
             f"{dataset.name}: the number of folds must be from 2 to the pool's "
             f"{len(dataset.pool)} rows, not {folds}."
         )
-    sides = assign_sides(dataset.pool, [1 / folds] * folds)
+    sides = assign_sides(dataset.pool, [1 / folds] * folds, kept)
     return [
         replace(hold_out(dataset, sides == side), name=f"{dataset.name}/fold{side + 1}")
         for side in range(folds)

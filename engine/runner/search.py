@@ -12,11 +12,13 @@ from ray import tune
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search.optuna import OptunaSearch
 
+from labelcurve.engine.metrics import Scorer
 from labelcurve.engine.runner.experiment import DriverOnly, Listener, quiet_experiment
 from labelcurve.engine.runner.session import Request
 from labelcurve.engine.runner.trial import Assignment, SimulationTrial
+from labelcurve.engine.simulation.rounds import unpack_predictions
 
-Propose = Callable[[Mapping[str, Any]], Sequence[Assignment]]
+Propose = Callable[[Mapping[str, Any]], Sequence[tuple[Assignment, Scorer]]]
 PRUNER = optuna.pruners.MedianPruner(n_startup_trials=5)
 
 
@@ -29,14 +31,15 @@ class CandidateTrial(SimulationTrial):
         return True
 
     def step(self) -> dict[str, Any]:
-        self.scores.append(fmean(self._points(self.waiting.pop(0))))
+        self.scores.append(fmean(self._points(*self.waiting.pop(0))))
         return {"score": fmean(self.scores), "done": not self.waiting}
 
-    def _points(self, assignment: Assignment) -> Iterator[float]:
+    def _points(self, assignment: Assignment, scorer: Scorer) -> Iterator[float]:
         for delivery, _ in self.worker.work(assignment):
             if delivery.failures:
                 raise RuntimeError(delivery.failures[0].message)
-            yield from delivery.rounds["micro_f1"].to_pylist()
+            for packed in delivery.rounds["predictions"].to_pylist():
+                yield scorer.score(unpack_predictions([packed], *scorer.targets.shape))[0]
 
 
 class Search(DriverOnly, OptunaSearch):

@@ -19,25 +19,30 @@ from labelcurve.engine.data.splits import hide_test_text, without_test_rows
 from labelcurve.engine.encoding.model import Precision
 from labelcurve.engine.errors import InputError, RunError
 from labelcurve.engine.files import announce, content_key
+from labelcurve.engine.metrics import MACRO_F1, MICRO_F1, Metric, Scorer, is_lopsided
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.registry.search_space import Place, distribution, filled_in, find_ranges
 from labelcurve.engine.runner.session import Session
+from labelcurve.engine.storage.csv_tables import to_csv
 from labelcurve.engine.storage.outputs import write_outputs
 from labelcurve.engine.sweeps.configuration import Configuration
-from labelcurve.engine.sweeps.planning import Library, Planner
+from labelcurve.engine.sweeps.planning import Library, Planner, scorer_for
 from labelcurve.engine.sweeps.precision import in_precision, settle_precision
 from labelcurve.engine.sweeps.schema import Sweep
 
 DEFAULT_FOLDS = 3
 TUNED = "tuned "
-TUNED_FILE = "tuned.yaml"
+TUNED_FILE, TRIALS_FILE = TUNING_FILES = ("tuned.yaml", "trials.csv")
 HEADER = "# Written by labelcurve tune.\n"
 FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tuned:
+    """The best settings of a search, and every trial. `trials` is also written as CSV."""
+
     best: dict[str, Any]
+    metric: str
     score: float  # on validation data, and optimistic, being the best of many
     trials: pa.Table
     sweep_file: str
@@ -62,6 +67,7 @@ class ValidationPlanner(Planner):
             self._chosen[key] = (
                 validated if whole and len(validated) == len(whole) else self._folded.datasets(spec)
             )
+            self.given_rows |= self._whole.given_rows | self._folded.given_rows
         return self._chosen[key]
 
 
@@ -105,7 +111,15 @@ class Tuning:
             for index in range(max(map(len, ends)))
         ]
         self.samples = [configuration for sample in samples for configuration in sample]
+        self.metric = self._metric()
         self._sweep_text({})
+
+    def _metric(self) -> Metric:
+        if self.sweep.metric:
+            return Metric(self.sweep.metric)
+        datasets = {c.dataset.name: c.dataset for c in self.samples}.values()
+        lopsided = is_lopsided([scorer_for(dataset, MICRO_F1) for dataset in datasets])
+        return MACRO_F1 if lopsided else MICRO_F1
 
     def _name(self, place: Place, places: Sequence[Place]) -> str:
         setting = ".".join(map(str, place[2:]))
@@ -137,8 +151,10 @@ class Tuning:
         self.precision = settle_precision(self.samples, folder, session.fastest_precision)
         self.samples = in_precision(self.samples, self.precision)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        # A changed data file, range or setting starts a study of its own.
-        name = content_key([[(c.entry.config, c.seeds) for c in self.samples], repr(self.space)])
+        # A changed data file, range, setting or metric starts a study of its own.
+        runs = [(c.entry.config, c.seeds) for c in self.samples]
+        metric = [] if self.metric == MICRO_F1 else [self.metric.name]
+        name = content_key([runs, repr(self.space), *metric])
         journal = folder / "store" / f"study-{name}.log"
         journal.with_name(f"{journal.name}.lock").unlink(
             missing_ok=True
@@ -157,19 +173,23 @@ class Tuning:
         if not study.get_trials(states=(TrialState.COMPLETE,)):
             raise RunError(f"Every trial failed. The first: {failures[0]}")
         text = HEADER + self._sweep_text(study.best_params, None if portable else folder)
-        write_outputs(folder, {TUNED_FILE: text.encode()})
         rows = [
-            {"trial": t.number, "state": t.state.name.lower(), "score": t.value}
+            {"trial": t.number, "state": t.state.name.lower()}
+            | {"metric": self.metric.name, "score": t.value}
+            | dict.fromkeys(self.space)  # a trial that was cut short may have no settings
             | {
                 key: str(v) if hasattr(self.space[key], "choices") else v
                 for key, v in t.params.items()
             }
             for t in study.trials
         ]
+        trials = pa.Table.from_pylist(rows)
+        write_outputs(folder, {TUNED_FILE: text.encode(), TRIALS_FILE: to_csv(trials).encode()})
         return Tuned(
             best=study.best_params,
+            metric=self.metric.name,
             score=study.best_value,
-            trials=pa.Table.from_pylist(rows),
+            trials=trials,
             sweep_file=str(folder / TUNED_FILE),
             failures=tuple(dict.fromkeys(failures)),
         )
@@ -193,10 +213,13 @@ class Tuning:
         workers = session.capacity(request)
         inputs.embed(self.samples)
 
-        def propose(chosen: Mapping[str, Any]) -> list[Assignment]:
+        def propose(chosen: Mapping[str, Any]) -> list[tuple[Assignment, Scorer]]:
             planned = self.configurations(chosen)
             inputs.embed(planned, on_actors=False)  # trials hold the cluster by now
-            return [inputs.assignment(one, one.job(), {}) for one in planned]
+            return [
+                (inputs.assignment(one, one.job(), {}), scorer_for(one.dataset, self.metric))
+                for one in planned
+            ]
 
         def ranking() -> list[tuple[str, float]]:
             complete = study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,))

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labelcurve.engine.metrics import Marks
+from labelcurve.engine.metrics import Marks, Metric
 from labelcurve.engine.simulation.rounds import unpack_predictions
 from labelcurve.engine.storage import stopping
 from labelcurve.engine.storage.manifest import DatasetFacts, Manifest, load_dataset
@@ -20,8 +20,8 @@ MEASURES = ["seed", "n_labels", "micro_f1", "macro_f1", "round", "select_seconds
 DETAILS = ["expected_f1", "chosen_by", "device"]
 
 
-def load_results(folder: Path) -> Results:
-    """Only whole runs of the folder's latest sweep count."""
+def load_results(folder: Path, metric: str | None = None) -> Results:
+    """Only whole runs of the folder's latest sweep count. `metric` replaces the sweep's own."""
     manifest, store = Manifest.read(folder), Store(folder)
     facts = {
         name: load_dataset(folder, record, manifest.encoding_notes.get(record.fingerprint, ()))
@@ -71,7 +71,7 @@ def load_results(folder: Path) -> Results:
             curves.append(points)
             picks.append(_picks(entry, rounds, facts[entry.dataset]))
 
-    return Results(
+    results = Results(
         curves=pa.concat_tables(curves).combine_chunks(),
         ceilings=pa.concat_tables(ceilings or [curves[0].slice(0, 0)]),
         picks=pa.concat_tables(picks),
@@ -82,6 +82,8 @@ def load_results(folder: Path) -> Results:
         runs_planned=sum(len(e.seeds) for e in manifest.entries if e.strategy != ALL_LABELS),
         failures=tuple(manifest.failures),
     )
+    metric = manifest.settings.get("metric") if metric is None else metric
+    return results if metric is None else results.scored_by(Metric(metric))
 
 
 def _keyed(entry: Entry, columns: Mapping[str, Any], *, compact: bool) -> pa.Table:

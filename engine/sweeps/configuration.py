@@ -12,6 +12,7 @@ from labelcurve.engine.registry.components import Component
 from labelcurve.engine.simulation.loop import Job
 from labelcurve.engine.storage.store import Entry
 from labelcurve.engine.strategy import Strategy
+from labelcurve.engine.sweeps.initial_sets import InitialSet
 
 # Part of every stored result's key: raise it when a change to the loop alters results.
 LOOP_VERSION = 3
@@ -28,6 +29,7 @@ class Configuration:
     batch_size: int
     schedule: tuple[int, ...]
     seeds: tuple[int, ...]
+    initial_set: InitialSet | None = None  # None: the first batch is chosen in the run
     noise: float = 0.0
     threshold: float | None = None
     threads: int = 1
@@ -62,11 +64,13 @@ class Configuration:
                 self.strategy.identity if self.strategy else None,
                 self.picks_from.key if self.picks_from else None,
                 [self.batch_size, self.noise, self.threshold, self.threads],
+                *([self.initial_set.identity] if self.initial_set else []),
             ]
         )
 
     def job(self) -> Job:
         """All of its runs, from their start."""
+        initial = self.initial_set
         return Job(
             learner=self.learner.instance,
             strategy=self.strategy.instance if self.strategy else None,
@@ -75,7 +79,15 @@ class Configuration:
             chooses_start=bool(self.strategy and self.strategy.chooses_start),
             noise=self.noise,
             threshold=self.threshold,
+            known_picks={s: self.by_round([initial.draw(s)]) for s in self.seeds}
+            if initial
+            else {},
         )
+
+    def by_round(self, batches: Sequence[Sequence[int]]) -> list[Sequence[int]]:
+        """The batches, with an empty one first exactly if there is a point at 0 labels."""
+        start: list[Sequence[int]] = [] if self.schedule[0] else [[]]
+        return [*start, *filter(None, batches)]
 
     @cached_property
     def entry(self) -> Entry:

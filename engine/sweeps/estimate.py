@@ -69,7 +69,7 @@ def core_seconds_a_run(configuration: Configuration) -> float:
     evaluation = _stand_in(configuration, rows).on(torch.device("cpu"))
     middle = schedule[max(0, len(schedule) // 2 - 1) :][:2]
     shrink = min(1.0, rows / max(middle[-1], 1))
-    job = configuration.job()
+    job = replace(configuration, initial_set=None).job()  # its rows may not be in the stand-in
     lanes = min(job.learner.lanes(evaluation.task), len(job.seeds))
     sizes = sorted({int(size * shrink) for size in middle})
     before = time.process_time()

@@ -61,13 +61,14 @@ class Ledger:
         picked = self.store.read(source.entry, ["picks"]) if source else stored
         seeds = self.open_seeds(configuration)
         begun = [seed for seed in seeds if stored.chains[seed]]
-        known = {s: picked.rows_of([s])["picks"].to_pylist() for s in (seeds if source else begun)}
-        if source:  # only one of the two may have a point at 0 labels, whose batch is empty
-            start: list[list[int]] = [] if configuration.schedule[0] else [[]]
-            known = {seed: [*start, *filter(None, batches)] for seed, batches in known.items()}
+        job = replace(configuration, seeds=tuple(seeds)).job()
+        known = dict(job.known_picks)
+        for seed in seeds if source else begun:
+            batches = picked.rows_of([seed])["picks"].to_pylist()
+            if any(batches) or seed not in known:  # a run may have stopped at 0 labels
+                known[seed] = configuration.by_round(batches)
         job = replace(
-            configuration.job(),
-            seeds=seeds,
+            job,
             known_picks=known,
             stored_rounds={seed: len(stored.chains[seed]) for seed in begun},
         )
@@ -111,9 +112,8 @@ class Ledger:
         scores: dict[str, dict[str, float]] = defaultdict(dict)
         for configuration in counted:
             if finals := self._final_f1[configuration]:
-                arm = " · ".join(
-                    str(getattr(configuration.entry, k)) for k in varying or ["strategy"]
-                )
+                names = varying or ["strategy" if configuration.strategy else "learner"]
+                arm = " · ".join(str(getattr(configuration.entry, k)) for k in names)
                 scores[arm][configuration.dataset.name] = fmean(finals.values())
         common = set.intersection(*map(set, scores.values())) if scores else set()
         means = [

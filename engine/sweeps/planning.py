@@ -14,11 +14,19 @@ from labelcurve.engine.data.splits import pool_folds
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learner import Learner
+from labelcurve.engine.metrics import Metric, Scorer
 from labelcurve.engine.registry.components import Component, Registry
 from labelcurve.engine.storage.results import ALL_LABELS, NO_STRATEGY
 from labelcurve.engine.strategy import Strategy
 from labelcurve.engine.sweeps.configuration import Configuration, make_schedule
-from labelcurve.engine.sweeps.schema import EncoderSpec, Grid, Sweep
+from labelcurve.engine.sweeps.initial_sets import (
+    GivenSet,
+    InitialSet,
+    PerClassSet,
+    given_rows,
+    ids_of,
+)
+from labelcurve.engine.sweeps.schema import EncoderSpec, Grid, InitialSpec, Sweep
 from labelcurve.engine.sweeps.suitability import check_suitability
 
 MAX_RUNS = 1_000_000
@@ -44,6 +52,7 @@ class Planner:
         self._as_read: dict[str, list[Dataset]] = {}
         self._encoders: dict[EncoderSpec, EncoderModel] = {}
         self._identities: dict[tuple[str, str], object] = {}
+        self.given_rows: dict[str, list[int]] = {}  # by data set: the initial set's records
 
     def configurations(self) -> list[Configuration]:
         grids = self.sweep.all_grids()
@@ -55,6 +64,9 @@ class Planner:
         planned += [_ceiling(c) for c in planned if c.schedule[-1] and self._wants_ceiling(c)]
         distinct = _without_repeats(planned)
         check_suitability(distinct)
+        if self.sweep.metric:
+            for dataset in dict.fromkeys(c.dataset for c in distinct):
+                scorer_for(dataset, Metric(self.sweep.metric)).check(dataset.name)
         return distinct
 
     def _wants_ceiling(self, configuration: Configuration) -> bool:
@@ -69,16 +81,10 @@ class Planner:
         _refuse_huge(len(datasets) * _runs_per_dataset(grid))
         encoded = [pair for dataset in datasets for pair in _with_encoders(dataset, grid)]
         for (dataset, spec), learner, size in product(encoded, learners, grid.batch_size):
-            schedule = make_schedule(
-                batch_size=size,
-                budgets=grid.budget,
-                initial=self.sweep.initial,
-                pool_rows=len(dataset.pool),
-                from_zero=learner.instance.has_prior,
-            )
-            if len(schedule) > MAX_ROUNDS:
-                raise InputError(f"A run would take over {MAX_ROUNDS:,} rounds. Raise batch_size.")
-            for strategy in strategies if schedule[-1] else [None]:
+            initial = self._initial_set(dataset)
+            schedule = self._schedule(grid, size, dataset, initial, learner.instance)
+            selects = schedule[-1] > (initial.size if initial else 0)
+            for strategy in strategies if selects else [None]:
                 yield Configuration(
                     dataset=dataset,
                     **self._encoder(spec, dataset),
@@ -88,13 +94,41 @@ class Planner:
                     batch_size=size if strategy else 0,
                     schedule=schedule,
                     seeds=tuple(sorted(set(grid.seeds))),
+                    initial_set=initial if schedule[-1] else None,
                     noise=self.sweep.noise,
                     threshold=self.sweep.threshold if dataset.multilabel else None,
                     threads=self.sweep.resources.cpus_per_trial,
                 )
 
+    def _schedule(
+        self,
+        grid: Grid,
+        batch_size: int,
+        dataset: Dataset,
+        initial: InitialSet | None,
+        learner: Learner,
+    ) -> tuple[int, ...]:
+        count = self.sweep.initial if isinstance(self.sweep.initial, int) else batch_size
+        first = initial.size if initial else count
+        budgets = [first if budget == "initial" else budget for budget in grid.budget]
+        if initial and (small := [budget for budget in budgets if 0 < budget < first]):
+            raise InputError(
+                f"{dataset.name}: the budget of {small[0]:,} is less than the initial set's "
+                f"{first:,} rows. Raise it, or write `budget: initial` to stop there."
+            )
+        schedule = make_schedule(
+            batch_size=batch_size,
+            budgets=budgets,
+            initial=first,
+            pool_rows=len(dataset.pool),
+            from_zero=learner.has_prior,
+        )
+        if len(schedule) > MAX_ROUNDS:
+            raise InputError(f"A run would take over {MAX_ROUNDS:,} rounds. Raise batch_size.")
+        return schedule
+
     def _transfers(self, source: Configuration) -> Iterator[Configuration]:
-        for target in self.sweep.transfer if source.strategy else ():
+        for target in self.sweep.transfer if source.schedule[-1] else ():
             changes = self._encoder(target.encoder, source.dataset) if target.encoder else {}
             if target.learner:
                 changes["learner"] = self.components(self.library.learners, [target.learner])[0]
@@ -106,7 +140,7 @@ class Planner:
                 continue
             origin = [source.learner.name] * ("learner" in changes)
             origin += [source.encoder_name] * ("encoder" in changes)
-            if source.strategy and not source.strategy.instance.needs:  # its picks need no model
+            if not (source.strategy and source.strategy.instance.needs):  # its picks need no model
                 yield moved
             else:
                 name = f"{source.strategy_name} via {' on '.join(origin)}"
@@ -133,11 +167,13 @@ class Planner:
         key = spec.model_dump_json()
         if key not in self._datasets:
             loaded = [self._with_related(dataset, spec) for dataset in self._read(spec)]
+            loaded = [self._with_given_rows(dataset) for dataset in loaded]
             if folds := self.sweep.cross_validate:
-                loaded = [fold for dataset in loaded for fold in pool_folds(dataset, folds)]
+                loaded = [fold for dataset in loaded for fold in self._folds(dataset, folds)]
             if ratio := self.sweep.imbalance:
                 loaded = [skew_pool(dataset, ratio) for dataset in loaded]
             loaded = [self._with_prior_knowledge(dataset, spec) for dataset in loaded]
+            loaded = [self._with_small_classes_noted(dataset) for dataset in loaded]
             for dataset in loaded:
                 known = self._identities.setdefault(("data set", dataset.name), dataset.fingerprint)
                 if known != dataset.fingerprint:
@@ -161,6 +197,39 @@ class Planner:
 
             return with_related(dataset, others)
         return dataset
+
+    def _with_given_rows(self, dataset: Dataset) -> Dataset:
+        """Finds them in the whole pool, before any of it is held out."""
+        initial = self.sweep.initial
+        if not isinstance(initial, InitialSpec) or initial.per_class:
+            return dataset
+        if self.sweep.imbalance:
+            raise InputError(
+                "`imbalance` would drop initial rows that are given. Keep one of them."
+            )
+        self.given_rows[dataset.name], notes = given_rows(initial, dataset, self.sweep.folder)
+        return _noted(dataset, notes)
+
+    def _folds(self, dataset: Dataset, count: int) -> list[Dataset]:
+        """Given rows are never held out, so that every fold starts from them."""
+        rows = self.given_rows.get(dataset.name, [])
+        folds = pool_folds(dataset, count, kept=set(ids_of(rows, dataset)))
+        self.given_rows |= {fold.name: rows for fold in folds}
+        return folds
+
+    def _with_small_classes_noted(self, dataset: Dataset) -> Dataset:
+        initial = self._initial_set(dataset)
+        return _noted(dataset, initial.notes()) if isinstance(initial, PerClassSet) else dataset
+
+    def _initial_set(self, dataset: Dataset) -> InitialSet | None:
+        initial = self.sweep.initial
+        if not isinstance(initial, InitialSpec):
+            return None
+        if initial.per_class:
+            return PerClassSet(dataset, initial.per_class)
+        if ids := ids_of(self.given_rows[dataset.name], dataset):
+            return GivenSet(ids)
+        raise InputError(f"{dataset.name}: no row of the initial set is in its pool.")
 
     def _with_prior_knowledge(self, dataset: Dataset, spec: DatasetSpec) -> Dataset:
         """After the folds are made, so that no seed word comes from a held-out label."""
@@ -189,8 +258,15 @@ def _with_encoders(dataset: Dataset, grid: Grid) -> list[tuple[Dataset, EncoderS
     if "encoders" in grid.model_fields_set or dataset.vectors:
         return [(dataset, spec) for spec in grid.encoders]
     name, note = default_encoder(dataset.pool["text"].to_pylist())
-    noted = replace(dataset, notes=(*dataset.notes, note)) if note else dataset
-    return [(noted, EncoderSpec(name=name))]
+    return [(_noted(dataset, [note] if note else []), EncoderSpec(name=name))]
+
+
+def _noted(dataset: Dataset, notes: Sequence[str]) -> Dataset:
+    return replace(dataset, notes=(*dataset.notes, *notes)) if notes else dataset
+
+
+def scorer_for(dataset: Dataset, metric: Metric) -> Scorer:
+    return Scorer(metric, dataset.targets(dataset.test), dataset.classes, dataset.multilabel)
 
 
 def _ceiling(configuration: Configuration) -> Configuration:
@@ -199,6 +275,7 @@ def _ceiling(configuration: Configuration) -> Configuration:
         strategy=None,
         strategy_name=ALL_LABELS,
         picks_from=None,
+        initial_set=None,
         batch_size=0,
         schedule=(len(configuration.dataset.pool),),
         seeds=(0,),

@@ -1,14 +1,17 @@
 """The sweep file's schema."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Discriminator,
     Field,
     PrivateAttr,
+    Tag,
     field_validator,
     model_validator,
 )
@@ -22,6 +25,7 @@ from labelcurve.engine.encoding.model import (
     locate,
 )
 from labelcurve.engine.encoding.recipe import read_recipe
+from labelcurve.engine.metrics import Metric
 
 MAX_SEEDS = 100_000
 StoppingRule = Literal["stable-predictions", "plateau"]
@@ -35,6 +39,10 @@ def _not_boolean(given: object) -> object:
     if isinstance(given, bool):
         raise ValueError("should be a number")
     return given
+
+
+def _path_as_text(given: object) -> object:
+    return str(given) if isinstance(given, Path) else given
 
 
 OneOrMore = (BeforeValidator(_as_list), Field(min_length=1))
@@ -108,6 +116,31 @@ class Transfer(Section):
     encoder: EncoderSpec | None = None
 
 
+class InitialSpec(Section):
+    """The rows that every run starts from: so many of each class, or those listed."""
+
+    per_class: Positive | None = None
+    rows: Annotated[list[Count], *OneOrMore] | None = None  # records of the source, from 0
+    # Of texts, or of such numbers.
+    file: Annotated[str, BeforeValidator(_path_as_text)] | None = None
+
+    @model_validator(mode="after")
+    def _exactly_one(self) -> Self:
+        if [self.per_class, self.rows, self.file].count(None) != 2:
+            raise ValueError("should have one of per_class, rows and file")
+        return self
+
+
+Initial = Annotated[
+    Annotated[Positive, Tag("as a count")] | Annotated[InitialSpec, Tag("as a set")],
+    Discriminator(lambda v: "as a set" if isinstance(v, Mapping | InitialSpec) else "as a count"),
+]
+Budget = Annotated[
+    Annotated[Count, Tag("as a count")] | Annotated[Literal["initial"], Tag("by name")],
+    Discriminator(lambda v: "by name" if isinstance(v, str) and v.isalpha() else "as a count"),
+]
+
+
 class Grid(Section):
     """Every combination of these lists is run."""
 
@@ -116,7 +149,7 @@ class Grid(Section):
     learners: Annotated[list[Any], *OneOrMore] = ["linear"]
     strategies: Annotated[list[Any], *OneOrMore] = ["random", "margin", "badge"]
     batch_size: Annotated[list[Positive], *OneOrMore] = [20]
-    budget: Annotated[list[Count], *OneOrMore] = [400]
+    budget: Annotated[list[Budget], *OneOrMore] = [400]
     seeds: Annotated[list[Count], Field(min_length=1, max_length=MAX_SEEDS)] = list(range(10))
 
     @field_validator("seeds", mode="before")
@@ -133,7 +166,7 @@ class Grid(Section):
 
 class Sweep(Grid):
     grids: list[Grid] = []  # if any, these are run, each taking what it omits from the top level
-    initial: Positive | None = None
+    initial: Initial | None = None
     noise: Annotated[float, Field(ge=0, le=1)] = 0.0
     threshold: Annotated[float, Field(gt=0, lt=1)] | None = None  # None is written `auto`
     imbalance: Annotated[float, Field(ge=1)] | None = None
@@ -142,8 +175,9 @@ class Sweep(Grid):
     transfer: Annotated[list[Transfer], BeforeValidator(_as_list)] = []
     cross_validate: Annotated[int, Field(ge=2, le=100)] | None = None
     all_labels: bool | None = None  # None: unless the pool is large
+    metric: str | None = None  # None: micro-F1, unless a constant answer nearly tops it
     target: Annotated[float, Field(gt=0, le=1)] | None = None
-    # Learner → data set → micro-F1 in points, to print beside ours.
+    # Learner → data set → score in points, to print beside ours.
     published: dict[str, dict[str, Annotated[float, Field(ge=0, le=100)]]] = {}
     resources: Resources = Resources()
     plugin_timeout: Annotated[float, Field(gt=0, le=1e7)] = 600.0
@@ -156,6 +190,11 @@ class Sweep(Grid):
     @classmethod
     def _from_auto(cls, given: object) -> object:
         return None if given == "auto" else given
+
+    @field_validator("metric")
+    @classmethod
+    def _known_metric(cls, name: str | None) -> str | None:
+        return name if name is None else Metric(name).name
 
     @property
     def folder(self) -> Path:

@@ -1,5 +1,6 @@
 """Synthetic sweeps whose true scores are known."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -34,6 +35,7 @@ class Corpus:
     multilabel: bool = False
     pool_rows: int = 1000
     second_gold_share: float = 0.0
+    shares: Sequence[float] | None = None  # of the classes; by default equal
 
 
 @dataclass(frozen=True)
@@ -97,14 +99,17 @@ def simulate(
         for method in models.values() if ceilings else ():
             top = float(true_accuracy(replace(method, skill=0), corpus.pool_rows))
             whole_pool = replace(method, strategy=ALL_LABELS)
-            tops.append(_point(corpus, whole_pool, 0, "top", 0, corpus.pool_rows, top, top))
+            tops.append(
+                _point(corpus, whole_pool, 0, f"{corpus.name}:top", 0, corpus.pool_rows, top, top)
+            )
+    perfect = {(f"{name}:top", 0): key.targets[None] for name, key in answers.items()}
     schema = pa.Table.from_pylist([_point(Corpus(), Method(""), 0, "", 0, 0, 0.0, 0.0)]).schema
     return Results(
         curves=pa.Table.from_pylist(points, schema),
         ceilings=pa.Table.from_pylist(tops, schema),
         picks=pa.table({}),
         answers=answers,
-        predictions=lambda config, seed: stored[config, seed],
+        predictions=lambda config, seed: ChainMap(stored, perfect)[config, seed],
         settings={"learners": list(dict.fromkeys(m.learner for m in methods)), "seeds": seeds},
         environment={"python": "3.11", "processor": "simulated"},
         runs_planned=len(stored),
@@ -123,6 +128,8 @@ def _answer_key(corpus: Corpus, rng: np.random.Generator) -> AnswerKey:
     shape = (len(groups), len(corpus.classes))
     one_hot = np.eye(shape[1], dtype=bool)
     targets = one_hot[rng.integers(shape[1], size=shape[0])]
+    if corpus.shares:
+        targets = one_hot[rng.choice(shape[1], shape[0], p=corpus.shares)]
     if corpus.multilabel:
         targets = rng.random(shape) < 0.3
     has_second = rng.random((shape[0], 1)) < corpus.second_gold_share

@@ -16,12 +16,15 @@ from markdown_it import MarkdownIt
 from matplotlib.image import imread
 from simulated_results import Corpus, Method, simulate, with_columns
 
-from labelcurve.benchmarks.report import EXPORTS, write_report
+from labelcurve.benchmarks.report import EXPORTS
 from labelcurve.benchmarks.report.chart import assign_styles, charts_of
-from labelcurve.benchmarks.report.exports import to_latex, to_markdown
+from labelcurve.benchmarks.report.exports import to_markdown
+from labelcurve.benchmarks.report.latex import to_latex
 from labelcurve.benchmarks.report.page import render_page
+from labelcurve.benchmarks.report.write import write_report
 from labelcurve.benchmarks.statistics import summarise
 from labelcurve.engine.errors import InputError
+from labelcurve.engine.metrics import Metric
 from labelcurve.engine.storage.results import Results
 
 MARKUP = '"><img src=x> *a* | [b](c)'
@@ -59,6 +62,7 @@ def test_files_and_their_formats(folder: Path) -> None:
     assert {path.name for path in folder.iterdir()} == {
         *("summary.json", "report.html", "curves.png", "curves.parquet", "picks.parquet", "store"),
         *("curves.pdf", "final.csv", "mean_curves.csv", "report.md", "report.tex"),
+        *("panels.pdf", "final.tex"),
     }
     assert (folder / "curves.pdf").read_bytes().startswith(b"%PDF")
     best_colour = np.array([0x00, 0x72, 0xB2]) / 255
@@ -91,8 +95,8 @@ def test_markdown_renders_names_as_text(folder: Path) -> None:
 
 
 def test_latex_has_no_active_character_from_a_name(folder: Path) -> None:
-    _comment, text = (folder / "report.tex").read_text("utf-8").split("\n", 1)
-    assert r"\$\textbackslash{}frac\{\$ 价格\_\#1" in text
+    _preamble, text = (folder / "report.tex").read_text("utf-8").split("\n\n", 1)
+    assert r"\$\textbackslash{}frac\{\$ \labelcurveletter{价}" in text
     assert not re.search(r"(?<!\\)[$%#_]", text)
     tables = re.findall(r"\\begin\{tabular\}\{(\w+)\}(.*?)\\end\{tabular\}", text, re.DOTALL)
     assert tables
@@ -116,7 +120,7 @@ def test_an_unknown_export_is_refused_before_any_file(tmp_path: Path) -> None:
 
 
 def test_importing_loads_nothing_heavy() -> None:
-    code = "import sys, labelcurve.benchmarks.report; print(*sys.modules)"
+    code = "import sys, labelcurve.benchmarks.report.write; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "ray", "matplotlib", "scipy.stats"} & set(loaded)
 
@@ -153,14 +157,17 @@ def ragged_sweep(world: int) -> Results:
 
 @pytest.mark.parametrize("world", range(60))
 def test_any_ragged_sweep_gives_a_consistent_report(world: int) -> None:
-    summary = summarise(ragged_sweep(world), target=0.6 if world % 3 == 0 else None)
+    metric = Metric(["micro_f1", "mcc", "macro_f1", "accuracy"][world % 4])
+    summary = summarise(
+        ragged_sweep(world).scored_by(metric), target=0.6 if world % 3 == 0 else None
+    )
     texts = [summary.to_json(), to_markdown(summary, ""), to_latex(summary, "")]
     texts += [render_page(summary, "")] if world < 25 else []
     assert not re.search(r"\b(nan|inf|None)\b", " ".join(texts))
     names = summary.final["name"].to_pylist()
     assert len(set(names)) == len(names)
     for row in summary.final.to_pylist() + summary.final_by_dataset.to_pylist():
-        for column in ("micro_f1", "difference", "labels_needed", "labels_saved"):
+        for column in ("micro_f1", "score", "difference", "labels_needed", "labels_saved"):
             ordered = [row[f"{column}_low"], row[column], row[f"{column}_high"]]
             known = [value for value in ordered if value is not None]
             assert known == sorted(known)

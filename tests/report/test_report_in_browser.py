@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from simulated_results import Corpus, Method, simulate
 
-from labelcurve.benchmarks.report import write_report
+from labelcurve.benchmarks.report.write import write_report
 
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "

@@ -1,14 +1,17 @@
 """Do the stated error rates hold in worlds whose truth is known? Run with -s to see the rates."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pytest
 from scipy import optimize, stats
 from simulated_results import USUAL, Corpus, Method, Spread, simulate, true_accuracy
+from sklearn import metrics
 
 from labelcurve.benchmarks.statistics import summarise
+from labelcurve.engine.metrics import Metric
 
 BUDGETS = (20, 60, 100)
 RANDOM = Method("random", budgets=BUDGETS)
@@ -103,6 +106,32 @@ def test_intervals_cover_the_truth(seeds: int, worlds: int) -> None:
         spread = np.std([row[column] for row in rows])
         margin = np.mean([row[f"{column}_high"] - row[column] for row in rows])
         assert margin < 1.15 * stats.t.ppf(0.975, seeds - 1) * spread
+
+
+def true_score(name: str, shares: Sequence[float], accuracy: float) -> float:
+    """From the confusion matrix of endless rows, in which a wrong answer is the next class."""
+    classes = np.arange(len(shares))
+    actual, given = np.tile(classes, 2), np.concatenate([classes, np.roll(classes, -1)])
+    weights = np.outer([accuracy, 1 - accuracy], shares).ravel()
+    if name == "mcc":
+        return metrics.matthews_corrcoef(actual, given, sample_weight=weights)
+    by_class = metrics.f1_score(actual, given, average=None, sample_weight=weights)
+    return {"accuracy": accuracy, "macro_f1": by_class.mean(), "f1:none": by_class[-1]}[name]
+
+
+@pytest.mark.parametrize("name", ["accuracy", "macro_f1", "mcc", "f1:none"])
+@pytest.mark.parametrize(("seeds", "worlds"), [(5, 60), pytest.param(10, 1000, marks=slow)])
+def test_intervals_of_other_metrics_cover_the_truth(name: str, seeds: int, worlds: int) -> None:
+    shares = (0.5, 0.3, 0.15, 0.05)
+    methods = [replace(method, budgets=[100]) for method in (RANDOM, BETTER)]
+    random, better = (true_score(name, shares, true_accuracy(method, 100)) for method in methods)
+    rows = []
+    for world in range(worlds):
+        results = simulate(methods, [Corpus(shares=shares)], seeds=seeds, world=world)
+        final = summarise(results.scored_by(Metric(name))).final.to_pylist()
+        rows += [row for row in final if row["name"] == "better"]
+    for column, truth in {"score": better, "difference": better - random}.items():
+        assert_rare(f"misses, {name}, {column}", [not covers(row, column, truth) for row in rows])
 
 
 @pytest.mark.parametrize("worlds", [30, pytest.param(500, marks=slow)])
