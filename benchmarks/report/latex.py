@@ -1,5 +1,6 @@
 """Results as LaTeX to `\\input` in a paper. Users' names stay plain text."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -16,6 +17,7 @@ AT_MOST_PAGE_WIDE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi
 AT_MOST_PAGE_HIGH = (
     r"\resizebox*{!}{\ifdim\totalheight>.85\textheight.85\textheight\else\totalheight\fi}"
 )
+MAX_LETTERS, COLUMN_GAP = 120, 3  # in a row, beyond which shrinking it to fit makes it unreadable
 SPECIAL = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -32,13 +34,15 @@ SPECIAL = {
     "*": "{*}",
 }
 MINUS = re.compile(r"(?<![^ (])-(?=\d)")
+OPENING_QUOTE = re.compile(r"(?<= )'")
 LIGATURE = re.compile(r"([-',])(?=\1)")
 
 
 def to_latex(summary: Summary, title: str) -> str:
     """The verdict and its tables."""
     blocks = [rf"\section*{{{_escaped(title)}}}"]
-    blocks += ["\n".join(map(_escaped, lines)) for lines in (summary.verdict, summary.notes)]
+    gap = "\n\n" if len(summary.judged) > 1 else "\n"  # a paragraph for each data set
+    blocks += [gap.join(map(_escaped, lines)) for lines in (summary.verdict, summary.notes)]
     return _fragment([*blocks, *map(_table, exported_sheets(summary))])
 
 
@@ -52,22 +56,29 @@ def _fragment(blocks: Sequence[str]) -> str:
 
 
 def _table(sheet: Sheet) -> str:
-    header, *rows = (" & ".join(row) + r" \\" for row in sheet.as_text(_escaped))
+    """A table with many columns is folded into blocks, which each repeat the first column."""
+    _, *lengths = (max(map(len, cells)) for cells in zip(*sheet.as_text(str), strict=True))
+    columns, blocks = len(lengths), math.ceil(sum(n + COLUMN_GAP for n in lengths) / MAX_LETTERS)
+    width, body = math.ceil(columns / blocks), []
+    for start in range(1, columns + 1, width):
+        cells = ([row[0], *row[start : start + width]] for row in sheet.as_text(_escaped))
+        header, *rows = (" & ".join(row) + r" \\" for row in cells)
+        body += [r"\toprule", header, r"\midrule", *rows]
     label = rf"\label{{tab:{sheet.label}}}" if sheet.label else ""
     lines = [
         r"\begin{table}[htbp]\centering",
         rf"\caption{{{_escaped(sheet.title)}. {_escaped(sheet.caption)}}}{label}\smallskip",
-        f"{AT_MOST_PAGE_HIGH}{{{AT_MOST_PAGE_WIDE}{{"
-        rf"\begin{{tabular}}{{l{'r' * (len(sheet.header) - 1)}}}",
-        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-        r"\end{tabular}}}\end{table}",
+        rf"{AT_MOST_PAGE_HIGH}{{{AT_MOST_PAGE_WIDE}{{\begin{{tabular}}{{l{'r' * width}}}",
+        *body,
+        r"\bottomrule\end{tabular}}}\end{table}",
     ]
     return "\n".join(lines)
 
 
 def _escaped(text: str) -> str:
     text = "".join(map(_character, " ".join(text.split())))
-    return LIGATURE.sub(r"\1{}", MINUS.sub(r"\\ensuremath{-}", text))
+    text = LIGATURE.sub(r"\1{}", MINUS.sub(r"\\ensuremath{-}", text))
+    return OPENING_QUOTE.sub("`", text)
 
 
 def _character(character: str) -> str:

@@ -1,6 +1,7 @@
 """A figure as wide as a paper's page, with a panel for each data set and one legend."""
 
 import math
+import re
 import textwrap
 from collections.abc import Mapping
 from typing import Any
@@ -14,25 +15,26 @@ from labelcurve.benchmarks.report.figure import draw_plot
 
 # Sizes in inches.
 WIDTH, PANEL_HEIGHT, MAX_PANEL_WIDTH = 6.5, 2.1, 4.5
-FONT_SIZE, LINE_HEIGHT, LETTER_WIDTH, KEY_WIDTH = 8, 0.17, 0.065, 0.65
+FONT_SIZE, LINE_HEIGHT, LETTER_WIDTH, KEY_WIDTH = 8, 0.17, 0.058, 0.6
 MAX_NAME_LENGTH = 80
 
 
 def draw_panels(charts: Mapping[str, Chart]) -> Figure:
     """`charts` are the learning curves, by data set."""
-    columns = 2 if len(charts) == 4 else min(len(charts), 3)
+    columns = len(charts) if len(charts) <= 3 else min(math.ceil(math.sqrt(len(charts))), 4)
     rows, width = math.ceil(len(charts) / columns), min(WIDTH, columns * MAX_PANEL_WIDTH)
     keys = _legend_keys(charts)
     key_columns = max(1, int(width / (KEY_WIDTH + LETTER_WIDTH * max(map(len, keys)))))
-    height = rows * PANEL_HEIGHT + LINE_HEIGHT * (math.ceil(len(keys) / key_columns) + 1)
+    panel_height = min(PANEL_HEIGHT, width / columns)
+    height = rows * panel_height + LINE_HEIGHT * (math.ceil(len(keys) / key_columns) + 1)
     figure = Figure(figsize=(width, height), layout="constrained")
-    letters = int(width / columns / LETTER_WIDTH) - 8
+    letters = int(width / columns / LETTER_WIDTH) - 10  # in a title's line
     for place, (dataset, chart) in enumerate(charts.items()):
         axes = figure.add_subplot(rows, columns, place + 1)
         draw_plot(axes, chart)
         for name, level in chart.levels.items():
             axes.axhline(level, **_level_style(name))
-        axes.set_title(textwrap.fill(shortened(dataset, 2 * letters), letters), size=FONT_SIZE)
+        axes.set_title(_wrapped(dataset, letters), size=FONT_SIZE)
         axes.set_xlabel(chart.x_title, size=FONT_SIZE)
         axes.set_ylabel("" if place % columns else chart.title, size=FONT_SIZE)
         axes.tick_params(labelsize=FONT_SIZE)
@@ -49,6 +51,12 @@ def draw_panels(charts: Mapping[str, Chart]) -> Figure:
         handlelength=3,
     )
     return figure
+
+
+def _wrapped(name: str, letters: int) -> str:
+    """Lines may also break after a slash or a colon."""
+    spaced = re.sub("([/:])", r"\1 ", shortened(name, 2 * letters))
+    return re.sub("([/:]) ", r"\1", textwrap.fill(spaced, letters + 1))
 
 
 def _legend_keys(charts: Mapping[str, Chart]) -> dict[str, Line2D]:

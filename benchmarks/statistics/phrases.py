@@ -49,7 +49,7 @@ def saving_range(interval: Interval) -> str:
     if math.isfinite(low):
         return f"at least {low:,.0f}" if low > 0 else f"at worst {_extra(-low)}"
     if math.isfinite(high):
-        return f"at most {high:,.0f}" if high > 0 else f"at best {_extra(-high)}"
+        return f"from a loss to {high:,.0f}" if high > 0 else f"at best {_extra(-high)}"
     return "could be a saving or a loss"
 
 

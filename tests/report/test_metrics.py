@@ -116,7 +116,7 @@ def test_micro_f1_stays_if_it_was_asked_for_or_suits_most_data_sets():
         (-5, 40, "-5 to 40"),
         (20, np.inf, "at least 20"),
         (-35, np.inf, "at worst needs 35 more"),
-        (-np.inf, 40, "at most 40"),
+        (-np.inf, 40, "from a loss to 40"),
         (-np.inf, -10, "at best needs 10 more"),
         (-np.inf, np.inf, "could be a saving or a loss"),
     ],

@@ -61,6 +61,14 @@ def test_the_final_table_has_each_data_set_and_their_mean():
     assert [cell[:7] for cell in row[1:]] == [f"{x:.3f} ±" for x in (*means, means.mean())]
 
 
+def test_a_wide_table_is_folded_and_loses_no_column():
+    corpora = [Corpus(f"set{number}") for number in range(14)]
+    text = final_scores_to_latex(summarise(simulate([Method("random")], corpora, seeds=1)))
+    assert text.count(r"\begin{tabular}") == 1 < text.count("Arm & ")
+    assert re.findall(r"set\d+|Mean", text) == [*(corpus.name for corpus in corpora), "Mean"]
+    assert text.count(r"\pm") == 1 + 15  # the caption, and each cell
+
+
 def test_data_sets_that_share_no_arm_each_get_a_verdict_and_a_ranking():
     summary = summarise(apart())
     for name, paragraph in zip("pq", summary.verdict, strict=True):

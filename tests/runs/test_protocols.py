@@ -34,6 +34,20 @@ def test_a_tuned_k_shot_experiment(tmp_path):
     assert outcome.summary.final["score"].to_pylist() == pytest.approx([tuned.score])
 
 
+@pytest.mark.slow
+def test_transfer_and_a_longer_budget_keep_the_initial_set(tmp_path):
+    sweep = SWEEP | {"strategies": "margin", "transfer": {"learner": "guided"}, "all_labels": False}
+    labelcurve.run(sweep, tmp_path, workers=1, budget=34)
+    picks = labelcurve.run(sweep, tmp_path, workers=1, budget=54).picks.to_pylist()
+    own, moved = (
+        [row["row"] for row in picks if (row["learner"], row["seed"]) == (name, 1)]
+        for name in ("linear", "guided")
+    )
+    alone = labelcurve.run(SWEEP, tmp_path, workers=1, all_labels=False).picks.to_pylist()
+    assert own == moved and len(set(own)) == 54
+    assert own[:14] == [row["row"] for row in alone if row["seed"] == 1]
+
+
 def test_a_released_folder_is_reported_in_another_metric(tmp_path):
     stored = Path(__file__).parents[1] / "released" / "format1" / "results"
     folder = shutil.copytree(stored, tmp_path / "results")
