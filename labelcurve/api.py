@@ -156,23 +156,28 @@ def tune(
     from labelcurve.benchmarks.shipped import load_sweep
     from labelcurve.engine.runner.running import claim_folder
     from labelcurve.engine.runner.session import Session
-    from labelcurve.engine.runner.tuning import TUNED_FILE, Tuning
+    from labelcurve.engine.runner.tuning import TUNING_FILES, Tuning
 
     progress = progress or Progress()
     tuning = Tuning(load_sweep(sweep, overrides), LIBRARY)
     session = Session(address, workers, progress)
-    with results_folder(out) as folder, claim_folder(folder.path, progress, [TUNED_FILE]), session:
+    with results_folder(out) as folder, claim_folder(folder.path, progress, TUNING_FILES), session:
         tuned = tuning.run(folder, session, progress)
     return replace(tuned, sweep_file=f"{without_secrets(out)}/{Path(tuned.sweep_file).name}")
 
 
 def report(
-    folder: str | Path, *, target: float | None = None, exports: Collection[str] = ()
+    folder: str | Path,
+    *,
+    metric: str | None = None,
+    target: float | None = None,
+    exports: Collection[str] = (),
 ) -> Outcome:
     """Write the tables and the report again from the runs that have finished so far.
 
     Args:
         folder: A results folder or URI. Its sweep may still be running.
+        metric: What to judge by, as in a sweep. It is computed from the stored predictions.
         target: The score to count labels up to, from 0 to 1. By default, the sweep's.
         exports: Further formats to write: any of "pdf", "csv", "md" and "tex".
 
@@ -184,12 +189,11 @@ def report(
         >>> labelcurve.report("runs/demo", exports=["csv"]).curves == outcome.curves
         True
     """
-    from labelcurve.benchmarks.report import write_report
+    from labelcurve.benchmarks.report.write import write_report
     from labelcurve.engine.storage.collection import load_results
 
     with results_folder(folder) as local:
-        results = load_results(local.path)
-        target = results.settings.get("target") if target is None else target
+        results = load_results(local.path, metric)
         summary = write_report(results, local.path, target=target, exports=exports)
     return Outcome(
         curves=results.curves, picks=results.picks, summary=summary, folder=without_secrets(folder)

@@ -8,6 +8,7 @@ from labelcurve.engine.files import content_key
 from labelcurve.engine.preparation.setup import Setup
 from labelcurve.engine.simulation.loop import Job
 from labelcurve.engine.storage.store import Entry
+from labelcurve.engine.sweeps.initial_sets import InitialSet
 
 # Part of every stored result's key: raise it when a change to the loop alters results.
 LOOP_VERSION = 3
@@ -20,6 +21,7 @@ class Configuration(Setup):
     batch_size: int
     schedule: tuple[int, ...]
     seeds: tuple[int, ...]
+    initial_set: InitialSet | None = None  # None: the first batch is chosen in the run
     noise: float = 0.0
     threads: int = 1
     picks_from: "Configuration | None" = None  # learn from the picks of that one
@@ -36,12 +38,28 @@ class Configuration(Setup):
                 self.strategy.identity if self.strategy else None,
                 self.picks_from.key if self.picks_from else None,
                 [self.batch_size, self.noise, self.threshold, self.threads],
+                *([self.initial_set.identity] if self.initial_set else []),
             ]
         )
 
     def job(self) -> Job:
         """All of its runs, from their start."""
-        return Job(**vars(self.method), schedule=self.schedule, seeds=self.seeds, noise=self.noise)
+        initial = self.initial_set
+        first = (
+            {seed: self.by_round([initial.draw(seed)]) for seed in self.seeds} if initial else {}
+        )
+        return Job(
+            **vars(self.method),
+            schedule=self.schedule,
+            seeds=self.seeds,
+            noise=self.noise,
+            known_picks=first,
+        )
+
+    def by_round(self, batches: Sequence[Sequence[int]]) -> list[Sequence[int]]:
+        """The batches, with an empty one first exactly if there is a point at 0 labels."""
+        start: list[Sequence[int]] = [] if self.schedule[0] else [[]]
+        return [*start, *filter(None, batches)]
 
     @cached_property
     def entry(self) -> Entry:
