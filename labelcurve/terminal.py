@@ -160,6 +160,6 @@ def print_facts(facts: Mapping[str, Any]) -> None:
                 print_rows([{label: key, "rows": item} for key, item in value.items()])
         elif isinstance(value, list | tuple):
             if value:
-                say(f"{label}: {', '.join(map(str, value))}")
+                say(f"{label}: {(' ' if label == 'notes' else ', ').join(map(str, value))}")
         elif value is not None:
             say(f"{label}: {value}")

@@ -34,6 +34,9 @@ def write_notes(
             "Review resampling, per-class F1 and the any-gold gain use the first "
             f"{MAX_SEEDS_READ} seeds of each arm. All other figures use every seed."
         )
+    threshold = results.settings.get("threshold")
+    if threshold and any(key.multilabel for key in results.answers.values()):
+        yield f"Multi-label answers are the labels above a fixed threshold of {threshold}."
     if by_dataset:
         yield from _about_small_classes(results, by_dataset[0].metric)
     for name, key in results.answers.items():

@@ -81,12 +81,14 @@ def _against_reference(standings: Standings) -> Iterator[str]:
         if found and found is not arm.baseline and found.area.p_value is not None:
             if found.area.significant and found.area.gain > 0:
                 yield _beats(arm, found, standings)
+            elif correction := _despite_interval(found.area):
+                yield (
+                    f"{arm.name} differs from {found.other_name} by "
+                    f"{_gain(found.area, standings)}, but that could be chance{correction}."
+                )
             else:
                 finding = "is worse than" if found.area.significant else "cannot be told from"
-                yield (
-                    f"{arm.name} {finding} {found.other_name}{_despite_interval(found.area)}: "
-                    f"{_gain(found.area, standings)}."
-                )
+                yield f"{arm.name} {finding} {found.other_name}: {_gain(found.area, standings)}."
             return
 
 
