@@ -1,6 +1,7 @@
 """`labelcurve suggest` and `labelcurve predict`. The work is imported only when one runs."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,53 +17,64 @@ def _one(text: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=text, show_default=False, **more)
 
 
-ProjectFolder = Annotated[Path | None, _one("The project's folder; FILE.labelcurve by default.")]
-Aspects = Annotated[list[str] | None, _one('Aspects to have, such as "price,battery".')]
-Describe = Annotated[list[str] | None, _one("ASPECT=what it covers; may repeat.")]
-SeedWords = Annotated[Path | None, _one("A file with lines like 'price: cheap, cost'.")]
-Rename = Annotated[list[str] | None, _one("OLD=NEW; merges if NEW exists; may repeat.")]
-Drop = Annotated[list[str] | None, _one("An aspect to stop using; may repeat.")]
-Subject = Annotated[str | None, _one("What is reviewed, such as 'headphones'.")]
-Multilabel = Annotated[
-    bool | None, _one("Whether a text can have several aspects.", "--multi-label/--single-label")
-]
-Sentences = Annotated[bool | None, _one("Split reviews into sentences.", "--sentences/--reviews")]
-Sheets = Annotated[list[Path] | None, _one("A further file or folder with labels; may repeat.")]
-Rechecked = Annotated[list[Path] | None, _one("A file whose rows were checked for new aspects.")]
-Learner = Annotated[str | None, _one("The model; guided by default.")]
+SHARED_OPTIONS: dict[str, Any] = {
+    "aspects": Annotated[list[str] | None, _one('Aspects to have, such as "price,battery".')],
+    "describe": Annotated[list[str] | None, _one("ASPECT=what it covers; may repeat.")],
+    "seed_words": Annotated[Path | None, _one("A file with lines like 'price: cheap, cost'.")],
+    "subject": Annotated[str | None, _one("What is reviewed, such as 'headphones'.")],
+    "rename": Annotated[list[str] | None, _one("OLD=NEW; merges if NEW exists; may repeat.")],
+    "unmerge": Annotated[list[str] | None, _one("A merged aspect to take apart; may repeat.")],
+    "drop": Annotated[list[str] | None, _one("An aspect to stop using; may repeat.")],
+    "multilabel": Annotated[
+        bool | None,
+        _one("Whether a text can have several aspects.", "--multi-label/--single-label"),
+    ],
+    "sheets": Annotated[
+        list[Path] | None, _one("A further file or folder with labels; may repeat.")
+    ],
+    "rechecked": Annotated[
+        list[Path] | None, _one("A file whose rows were checked for new aspects.")
+    ],
+    "project": Annotated[Path | None, _one("The project's folder; FILE.labelcurve by default.")],
+    "sentences": Annotated[
+        bool | None, _one("Split reviews into sentences.", "--sentences/--reviews")
+    ],
+    "no_labels": Annotated[bool | None, _one("No column of FILE holds labels.", "--no-labels")],
+    "language": Annotated[str | None, _one("The texts' language; detected by default.")],
+    "encoder": Encoder,
+    "learner": Annotated[str | None, _one("The model; guided by default.")],
+}
 
 
-@reads_a_file
+def works_on_a_project(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the `SHARED_OPTIONS` and those for reading. They arrive in its `**options`."""
+    *own, rest = inspect.signature(command).parameters.values()
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in SHARED_OPTIONS.items()
+    ]
+    command.__signature__ = inspect.Signature([*own, *shared, rest])  # type: ignore[attr-defined]
+    return reads_a_file(command)
+
+
+@works_on_a_project
 def suggest(
     context: typer.Context,
     file: File,
     out: Annotated[Path, _one("The sheet to write: .xlsx, .csv, or .json for Label Studio.")],
     k: Annotated[int, typer.Option("-k", "--rows", help="How many rows to label.")] = 50,
-    aspects: Aspects = None,
-    describe: Describe = None,
-    seed_words: SeedWords = None,
-    subject: Subject = None,
-    rename: Rename = None,
-    drop: Drop = None,
-    multilabel: Multilabel = None,
-    sheets: Sheets = None,
-    rechecked: Rechecked = None,
     release: Annotated[bool, _one("Free the rows that nobody has answered.", "--release")] = False,
     audit: Annotated[float, typer.Option(help="The share of rows drawn at random.")] = 0.2,
-    project: ProjectFolder = None,
-    sentences: Sentences = None,
-    encoder: Encoder = None,
-    learner: Learner = None,
     strategy: Annotated[str | None, _one("How rows are chosen; auto by default.")] = None,
     candidates: Annotated[int | None, _one("Texts to choose among; 20,000 by default.")] = None,
     seed: Annotated[int | None, _one("The random seed; 0 by default.")] = None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Read the sheets that have been filled in, and write the next rows to label."""
     from labelcurve.labelling import suggestion
 
     with showing_progress() as progress:
-        found = suggestion.suggest(progress=progress, **_arguments(context.params | reading))
+        found = suggestion.suggest(progress=progress, **_arguments(context.params | options))
     if found.labelled:
         terminal.print_rows(found.counts.to_pylist())
     terminal.say(
@@ -77,34 +89,21 @@ def suggest(
     terminal.say(f"Then run this again with another --out. The project is in {found.project}.")
 
 
-@reads_a_file
+@works_on_a_project
 def predict(
     context: typer.Context,
     file: File,
     out: Annotated[Path | None, _one("The file to write: CSV, XLSX, JSON or Parquet.")] = None,
-    sentences: Sentences = None,
     save_model: Annotated[Path | None, _one("A folder to save the model in.")] = None,
     model: Annotated[Path | None, _one("A saved model to use in place of a project.")] = None,
-    aspects: Aspects = None,
-    describe: Describe = None,
-    seed_words: SeedWords = None,
-    subject: Subject = None,
-    rename: Rename = None,
-    drop: Drop = None,
-    multilabel: Multilabel = None,
-    sheets: Sheets = None,
-    rechecked: Rechecked = None,
-    project: ProjectFolder = None,
     sentiment: Annotated[str | None, _one("The column that holds the sentiment.")] = None,
-    encoder: Encoder = None,
-    learner: Learner = None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Label every row, keeping your columns and labels, and sum them up by aspect."""
     from labelcurve.labelling import prediction
 
     with showing_progress() as progress:
-        found = prediction.predict(progress=progress, **_arguments(context.params | reading))
+        found = prediction.predict(progress=progress, **_arguments(context.params | options))
     terminal.print_rows(
         [row | {"share": f"{row['share']:.1%}"} for row in found.summary.to_pylist()]
     )

@@ -1,8 +1,11 @@
 """A project's aspects as they are added, renamed, merged and dropped, and reading their names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import islice
+from typing import Literal
 
-from pydantic import BaseModel, RootModel
+from pydantic import BaseModel
 
 from labelcurve.engine.data.formats.sheet import NONE_WORDS, SKIP, SKIP_WORDS
 from labelcurve.engine.data.labels import NO_ASPECT, Cell, label_key, split_cell
@@ -15,70 +18,120 @@ AT_SEMICOLONS, AT_ANY_MARK = (DatasetSpec(name="cell", label_separator=s) for s 
 
 
 class Aspect(BaseModel):
+    id: int  # what answers store
     name: str
-    # What answers store: the name it was added under or, after a merge, those of all its parts.
-    parts: list[str]
-    earlier_names: list[str] = []
     description: str | None = None
     seeds: dict[str, float] = {}
     dropped: bool = False
+    # A merge makes a new aspect. Its parts keep their own answers, so it can be undone.
+    merged_into: int | None = None
+    from_export: bool = False  # nobody named it
 
 
-class Aspects(RootModel[list[Aspect]]):
-    root: list[Aspect] = []
+class Aspects(BaseModel):
+    fact: Literal["aspects"] = "aspects"
+    all: list[Aspect] = []
+    ids: dict[str, int] = {}  # by `label_key`: every name there has been, and what it last meant
+    last_renames: list[tuple[str, str]] = []
 
     @property
     def current(self) -> list[Aspect]:
-        return [aspect for aspect in self.root if not aspect.dropped]
+        return [aspect for aspect in self.all if not aspect.dropped and aspect.merged_into is None]
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(aspect.name for aspect in self.current)
 
     @property
-    def parts(self) -> list[str]:
-        return [part for aspect in self.current for part in aspect.parts]
+    def current_ids(self) -> list[int]:
+        return [aspect.id for aspect in self.current]
 
-    def by_key(self) -> dict[str, Aspect]:
-        """Old sheets stay readable, since every name that an aspect has had still means it."""
-        return {label_key(name): a for a in self.root for name in (*a.earlier_names, a.name)}
+    def whole(self, number: int) -> Aspect:
+        """The aspect with this id, or the one that it has become part of."""
+        aspect = next(aspect for aspect in self.all if aspect.id == number)
+        return aspect if aspect.merged_into is None else self.whole(aspect.merged_into)
+
+    def parts(self, aspect: Aspect) -> list[Aspect]:
+        return [part for part in self.all if part.merged_into == aspect.id]
+
+    def is_among(self, aspect: Aspect, asked: Collection[int]) -> bool:
+        """A merged aspect was also asked about where all its parts were."""
+        if aspect.id in asked:
+            return True
+        parts = self.parts(aspect)
+        return bool(parts) and all(self.is_among(part, asked) for part in parts)
 
     def find(self, name: str) -> Aspect:
-        if aspect := self.by_key().get(label_key(name)):
-            return aspect
-        raise unknown("aspect", name, self.names)
+        if label_key(name) not in self.ids:
+            raise unknown("aspect", name, self.names)
+        return self.whole(self.ids[label_key(name)])
 
-    def add(self, names: Sequence[str]) -> list[str]:
+    def add(self, names: Sequence[str], *, from_export: bool = False) -> list[str]:
         """The names that were new."""
         check_limit("The aspects", len({*self.names, *names}), MAX_CLASSES, "classes")
-        known, added = self.by_key(), []
+        added = []
         for name in map(_checked, names):
-            if label_key(name) not in known:
-                known[label_key(name)] = Aspect(name=name, parts=[name])
-                self.root.append(known[label_key(name)])
+            if label_key(name) not in self.ids:
+                self.ids[label_key(name)] = len(self.all)
+                self.all.append(Aspect(id=len(self.all), name=name))
                 added.append(name)
-            known[label_key(name)].dropped = False
+            aspect = self.find(name)
+            aspect.dropped, aspect.from_export = False, from_export
         return added
 
-    def rename(self, old: str, new: str) -> None:
-        """Renaming to another aspect's name merges the two."""
-        aspect, new = self.find(old), _checked(new)
-        other = self.by_key().get(label_key(new), aspect)
-        if other is not aspect:
-            other.parts += aspect.parts
-            other.earlier_names += [*aspect.earlier_names, aspect.name]
-            other.seeds |= aspect.seeds
-            self.root.remove(aspect)
-        other.earlier_names = sorted({*other.earlier_names, other.name} - {new})
-        other.name, other.dropped = new, False
+    def rename(self, renames: Mapping[str, str]) -> list[Aspect]:
+        """All at once, so names can be swapped. Returns the merges of those that share a name."""
+        pairs = [(label_key(old), label_key(new)) for old, new in renames.items()]
+        if not pairs or pairs == self.last_renames:  # the same command again changes nothing
+            return []
+        self.last_renames = pairs
+        wanted = {self.find(old).id: _checked(new) for old, new in renames.items()}
+        for aspect in self.all:
+            if aspect.id in wanted:
+                aspect.dropped = False
+            elif aspect.dropped and label_key(aspect.name) in dict(pairs).values():
+                self._name(aspect, f"{aspect.name} (dropped {aspect.id})")
+        groups: dict[str, list[Aspect]] = {}
+        for aspect in sorted(self.current, key=lambda aspect: aspect.id in wanted):
+            groups.setdefault(label_key(wanted.get(aspect.id, aspect.name)), []).append(aspect)
+        merges = [self._merge(group) for group in groups.values() if len(group) > 1]
+        for number, name in wanted.items():
+            self._name(self.whole(number), name)
+        return merges
+
+    def unmerge(self, name: str) -> None:
+        """Answers that were given for the whole do not say which part they mean, and are unused."""
+        whole = self.find(name)
+        if not self.parts(whole):
+            raise InputError(f"{whole.name!r} was not made by a merge that can be undone.")
+        for part in self.parts(whole):
+            whole.dropped = True
+            taken = label_key(part.name) in map(label_key, self.names)
+            self._name(part, f"{part.name} ({part.id})" if taken else part.name)
+            part.merged_into, self.last_renames = None, []
+
+    def _name(self, aspect: Aspect, name: str) -> None:
+        aspect.name, self.ids[label_key(name)] = name, aspect.id
+
+    def _merge(self, parts: Sequence[Aspect]) -> Aspect:
+        whole = Aspect(
+            id=len(self.all),
+            name=parts[0].name,
+            description=parts[0].description,
+            seeds={word: weight for part in parts for word, weight in part.seeds.items()},
+        )
+        self.all.insert(self.all.index(parts[0]), whole)
+        for part in parts:
+            part.merged_into = whole.id
+        return whole
 
 
 class LabelReader:
-    """From a cell as someone typed it to the stored names of its aspects."""
+    """From a cell as someone typed it to the ids of its aspects."""
 
-    def __init__(self, aspects: Aspects) -> None:
-        self._names, self._known = aspects.names, aspects.by_key()
-        self._whole = set(self._known)
+    def __init__(self, ids: Mapping[str, int], offered: Sequence[str]) -> None:
+        self._known, self._whole, self._names = ids, set(ids), offered
+        self.read = cache(self._read)
 
     def pieces(self, cell: Cell) -> list[str] | None:
         # In two steps, so that a name with a comma in it can stand beside others.
@@ -90,19 +143,23 @@ class LabelReader:
     def knows_any(self, cells: Iterable[Cell]) -> bool:
         return any(label_key(p) in self._known for cell in cells for p in self.pieces(cell) or ())
 
-    def read(self, cell: Cell) -> list[str] | str | None:
-        """A list (empty: no aspect), `SKIP`, or None for a blank cell."""
+    def knows_most(self, cells: Iterable[Cell]) -> bool:
+        values = list(islice(filter(None, dict.fromkeys(cells)), 50))
+        return sum(self.knows_any([value]) for value in values) > len(values) / 2
+
+    def _read(self, cell: Cell) -> tuple[int, ...] | str | None:
+        """Ids (none: no aspect), `SKIP`, or None for a blank cell."""
         if (pieces := self.pieces(cell)) is None:
             return None
         strange = [piece for piece in pieces if label_key(piece) not in self._known]
         if not strange:
-            return sorted({self._known[label_key(piece)].parts[0] for piece in pieces})
+            return tuple(sorted({self._known[label_key(piece)] for piece in pieces}))
         if label_key(strange[0]) not in SKIP_WORDS | NONE_WORDS:
             typed = strange[0].strip()[:MAX_CLASS_CHARACTERS]
             raise unknown("label", typed, (*self._names, NO_ASPECT, SKIP))
         if len(pieces) > 1:
             raise InputError(f"{strange[0].strip()!r} cannot stand beside other labels.")
-        return SKIP if label_key(strange[0]) in SKIP_WORDS else []
+        return SKIP if label_key(strange[0]) in SKIP_WORDS else ()
 
 
 def listed_names(given: str | Sequence[str]) -> list[str]:

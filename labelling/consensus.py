@@ -1,8 +1,9 @@
 """From everyone's answers to one set of labels a text."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from labelcurve.engine.data.labels import NO_ASPECT
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learners.guided.wording import catch_alls
 from labelcurve.engine.metrics import Marks
+from labelcurve.labelling.facts import Answer
 from labelcurve.labelling.ids import Keys, as_numbers
-from labelcurve.labelling.ledger import file_name
-from labelcurve.labelling.project import Answer, Project
+from labelcurve.labelling.project import Project
+from labelcurve.labelling.votes import Votes, votes
 
-# After this many rows from sheets that each have one aspect, the next is taken to have one too.
+# After this many rows that each have one aspect, the next is taken to have one too.
 ROWS_TO_TELL_SINGLE_LABEL = 20
 MAX_DISAGREEMENTS_SHOWN = 5
 
@@ -31,7 +33,7 @@ class Consensus:
     audit: Marks  # [texts]
     sentiments: dict[str, tuple[str, str]]  # by key: text and sentiment
     skipped: int
-    disputed: Sequence[str]  # keys whose answers have no majority
+    disputed: Sequence[str]  # keys whose labels or sentiments have no majority
     disagreements: Sequence[Sequence[Answer]]
 
     @property
@@ -40,32 +42,30 @@ class Consensus:
 
 
 def agree(project: Project) -> Consensus:
-    aspects = project.aspects.current
-    column_of = {part: column for column, a in enumerate(aspects) for part in a.parts}
+    aspects, ids = project.aspects, project.aspects.current_ids
+    wholes = {aspect.id: aspects.whole(aspect.id).id for aspect in aspects.all}
+    column_of = {part: ids.index(whole) for part, whole in wholes.items() if whole in ids}
 
-    def columns(answer: Answer) -> frozenset[int]:
-        return frozenset(column_of[part] for part in answer.labels or () if part in column_of)
+    @cache
+    def columns(labels: tuple[int, ...]) -> frozenset[int]:
+        return frozenset(column_of[part] for part in labels if part in column_of)
 
-    def age(answer: Answer) -> tuple[int, str]:
-        return project.batches[answer.batch].number if answer.batch else 0, answer.key
+    @cache
+    def covered(asked: frozenset[int]) -> list[bool]:
+        return [aspects.is_among(aspect, asked) for aspect in aspects.current]
 
-    votes: dict[str, list[Answer]] = {}
-    for answer in sorted(project.answers, key=age):
-        if answer.labels is not None:
-            votes.setdefault(answer.key, []).append(answer)
-    majorities, disagreements = {}, []
-    for key, answers in votes.items():
-        said, count = Counter(map(columns, answers)).most_common(1)[0]
-        if count < len(answers):
-            disagreements.append(answers)
-        if 2 * count > len(answers):
-            majorities[key] = [answer for answer in answers if columns(answer) == said]
+    def age(key: str) -> tuple[int, str]:
+        return min(project.batches[a.batch].number if a.batch else 0 for a in labels[key]), key
 
-    targets, known = np.zeros((2, len(majorities), len(aspects)), bool)
+    labels, sentiments = votes(project)
+    cast = {key: labels[key] for key in sorted(filter(labels.get, labels), key=age)}
+    majorities, disagreements = _majorities(cast, lambda answer: columns(answer.labels))
+    feelings, more_disagreements = _majorities(sentiments, lambda answer: answer.sentiment)
+
+    targets, known = np.zeros((2, len(majorities), len(ids)), bool)
     for row, answers in enumerate(majorities.values()):
-        asked = {part for answer in answers for part in answer.asked}
-        targets[row, list(columns(answers[0]))] = True
-        known[row] = [asked.issuperset(aspect.parts) for aspect in aspects]
+        targets[row, list(columns(answers[0].labels))] = True
+        known[row] = covered(frozenset().union(*(answer.asked for answer in answers)))
     known |= targets
     firsts = [answers[0] for answers in majorities.values()]
     classes, multilabel = project.aspects.names, _is_multilabel(project, firsts, targets)
@@ -75,46 +75,61 @@ def agree(project: Project) -> Consensus:
         classes = (*classes, NO_ASPECT)
         targets = np.column_stack([targets, ~targets.any(1)])
         known = np.column_stack([known, np.ones(len(known), bool)])
-    audited = {(name, key) for name, batch in project.batches.items() for key in batch.audit}
+    # A correction neither brings a row into the audit nor takes it out.
+    asked = [a for a in project.answers if a.labels is not None and a.reason != "correction"]
+    audited = {a.key for a in asked} - {a.key for a in asked if a.reason != "audit"}
     return Consensus(
         classes=classes,
         multilabel=multilabel,
         texts={answer.key: answer.text for answer in firsts},
         targets=targets,
         known=known,
-        audit=np.array(
-            [all((a.batch, key) in audited for a in votes[key]) for key in majorities], bool
-        ),
-        sentiments={
-            key: (answers[0].text, sentiment)
-            for key, answers in votes.items()
-            if (sentiment := _majority([a.sentiment for a in answers if a.sentiment]))
-        },
-        skipped=len({answer.key for answer in project.answers} - votes.keys()),
-        disputed=[key for key in votes if key not in majorities],
-        disagreements=disagreements,
+        audit=np.array([key in audited for key in majorities], bool),
+        sentiments={key: (a.text, a.sentiment or "") for key, (a, *_) in feelings.items()},
+        skipped=len(labels) - len(cast),
+        disputed=sorted((cast.keys() - majorities.keys()) | (sentiments.keys() - feelings.keys())),
+        disagreements=[*disagreements, *more_disagreements],
     )
 
 
 def disagreement_notes(project: Project, consensus: Consensus) -> Iterator[str]:
+    skips = {answer.key for answer in project.answers if answer.is_skip}
+    if count := len(skips & consensus.texts.keys()):
+        yield (
+            f"Texts that one file skips and another labels: {count:,}. The labels are used, "
+            "unless skip is written over them, there or in the output of predict."
+        )
     if not consensus.disagreements:
         return
+    texts = len({answers[0].key for answers in consensus.disagreements})
     yield (
-        f"Texts whose labels disagree: {len(consensus.disagreements):,}. A majority settles "
-        f"{len(consensus.disagreements) - len(consensus.disputed):,}, and the rest are left out "
-        "until the files agree."
+        f"Texts whose answers disagree: {texts:,}. A majority settles "
+        f"{texts - len(consensus.disputed):,}, and the rest are left out until one does."
     )
-    name_of = {part: a.name for a in project.aspects.root for part in a.parts}
     for answers in consensus.disagreements[:MAX_DISAGREEMENTS_SHOWN]:
         yield "  " + " / ".join(
-            f"{file_name(project, a.file)}, row {a.row}: "
-            + ("; ".join(name_of[part] for part in a.labels or ()) or NO_ASPECT)
+            f"{project.source_name(a.source)}, row {a.row}: {_in_words(project, a)}"
             for a in answers[:MAX_DISAGREEMENTS_SHOWN]
         )
 
 
-def _majority(votes: Sequence[str]) -> str | None:
-    return next((vote for vote, n in Counter(votes).items() if 2 * n > len(votes)), None)
+def _in_words(project: Project, answer: Answer) -> str:
+    names = sorted({project.aspects.whole(part).name for part in answer.labels or ()})
+    return answer.sentiment or "; ".join(names) or NO_ASPECT
+
+
+def _majorities(cast: Votes, said: Callable[[Answer], object]) -> tuple[Votes, list[list[Answer]]]:
+    """The answers of each text's majority, if it has one, and all answers where some differ."""
+    majorities, disagreements = {}, []
+    for key, answers in cast.items():
+        if len(set(map(said, answers))) == 1:
+            majorities[key] = answers
+            continue
+        disagreements.append(answers)
+        most, count = Counter(map(said, answers)).most_common(1)[0]
+        if 2 * count > len(answers):
+            majorities[key] = [answer for answer in answers if said(answer) == most]
+    return majorities, disagreements
 
 
 def _is_multilabel(project: Project, answers: Sequence[Answer], targets: Marks) -> bool:
@@ -122,7 +137,7 @@ def _is_multilabel(project: Project, answers: Sequence[Answer], targets: Marks) 
     if chosen is False and (counts > 1).any():
         answer = answers[counts.argmax()]
         raise InputError(
-            f"{file_name(project, answer.file)}, row {answer.row}: several labels, but the "
+            f"{project.source_name(answer.source)}, row {answer.row}: several labels, but the "
             "project is single-label. Keep one, or switch with --multi-label."
         )
     if chosen is not None:
@@ -131,4 +146,4 @@ def _is_multilabel(project: Project, answers: Sequence[Answer], targets: Marks) 
 
 
 def _enough_to_tell(answers: Sequence[Answer]) -> bool:
-    return len(answers) >= ROWS_TO_TELL_SINGLE_LABEL or any(a.batch is None for a in answers)
+    return len(answers) >= ROWS_TO_TELL_SINGLE_LABEL

@@ -1,5 +1,6 @@
 """The user's export as the texts that are labelled: whole rows, or their sentences."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from labelcurve.engine.data.dataset import SCHEMA
+from labelcurve.engine.data.formats.in_memory import ORIGIN, Source
 from labelcurve.engine.data.frame import Frame
 from labelcurve.engine.data.labels import split_cell
 from labelcurve.engine.data.records import Records
@@ -18,7 +21,7 @@ from labelcurve.engine.data.sources import read_source
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.errors import InputError
 from labelcurve.labelling.ids import Keys, as_key, as_numbers, text_key
-from labelcurve.labelling.project import Settings
+from labelcurve.labelling.settings import Settings
 
 Indices = NDArray[np.int64]
 ROWS_SCHEMA = SCHEMA.remove(SCHEMA.get_field_index("labels"))
@@ -27,7 +30,7 @@ NO_TEXT = as_numbers([text_key("")])[0]
 
 @dataclass(frozen=True)
 class Corpus:
-    path: Path
+    path: Path | None  # None for a table in memory
     records: Records
     frame: Frame | None
     texts: Sequence[str]
@@ -36,15 +39,18 @@ class Corpus:
     review_starts: Indices | None  # [texts]: the first text of each one's review, if known
 
     @classmethod
-    def read(cls, path: Path, settings: Settings, encoding: str | None) -> "Corpus":
-        given = settings.reading_options() | {"name": path, "encoding": encoding}
+    def read(cls, export: Source, settings: Settings, encoding: str | None) -> "Corpus":
+        path = path_of(export)
+        given = settings.reading_options() | {"name": path or ORIGIN, "encoding": encoding}
         spec = DatasetSpec.model_validate(given)
-        records, frame = read_source(path, spec, "optional")
+        records, frame = read_source(export, spec, "ignored" if settings.no_labels else "optional")
+        if settings.no_labels:
+            records.labels, records.classes = [None] * len(records), ()
         if spec.label_separator:
             split = {cell: split_cell(cell, spec, set()) for cell in set(records.labels) if cell}
             records.labels = [split[cell] if cell else cell for cell in records.labels]
         if not any(records.texts):
-            raise InputError(f"{path}: no row has a text.")
+            raise InputError(f"{records.origin}: no row has a text.")
         texts, record_of, reviews = records.texts, np.arange(len(records)), records.groups
         if settings.sentences:
             pieces = [cut(text, "sentences") or [text] for text in texts]
@@ -97,10 +103,10 @@ class Corpus:
         return table, np.concatenate([self.keys[indices], absent])
 
 
+def path_of(export: Source) -> Path | None:
+    return Path(export) if isinstance(export, str | os.PathLike) else None
+
+
 def places(wanted: Keys, among: Keys) -> Indices:
     """Where each wanted key is among the others, or -1."""
-    if not len(among):
-        return np.full(len(wanted), -1)
-    order = among.argsort()
-    found = order[among.searchsorted(wanted, sorter=order).clip(max=len(among) - 1)]
-    return np.where(among[found] == wanted, found, -1)
+    return np.array(pc.index_in(wanted, pa.array(among)).fill_null(-1), np.int64)

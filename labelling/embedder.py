@@ -21,7 +21,8 @@ from labelcurve.engine.errors import InputError
 from labelcurve.engine.learner import Learner
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.task import Rows, Task
-from labelcurve.labelling.project import PinnedEncoder, Project
+from labelcurve.labelling.project import Project
+from labelcurve.labelling.settings import PinnedEncoder
 
 
 class Embedder:

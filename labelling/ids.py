@@ -1,6 +1,7 @@
 """Row ids. They come from the text, so they hold wherever a row moves in a sheet or an export."""
 
 import hashlib
+import html
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,10 +12,19 @@ from labelcurve.engine.data.records import fold
 from labelcurve.engine.files import content_key
 
 Keys = NDArray[np.uint64]
+PLAIN_MARKS = str.maketrans(
+    dict.fromkeys("‘’‚‛ʼ´′‹›", "'")
+    | dict.fromkeys("“”„‟″«»", '"')
+    | dict.fromkeys("‐‑‒–—―−", "-")
+    | dict.fromkeys("\N{SOFT HYPHEN}\N{LEFT-TO-RIGHT MARK}\N{RIGHT-TO-LEFT MARK}\ufe0f", "")
+)
 
 
 def text_key(text: str) -> str:
-    """Equal for texts that differ only in letter case and spacing."""
+    """Equal for texts that differ only in letter case, spacing and how marks are typeset."""
+    text = html.unescape(text)
+    if not text.isascii():
+        text = text.translate(PLAIN_MARKS)
     return hashlib.blake2b(fold(text).encode(), digest_size=8).hexdigest()
 
 

@@ -27,7 +27,8 @@ from labelcurve.engine.task import Rows
 from labelcurve.labelling.components import named_learner
 from labelcurve.labelling.corpus import ROWS_SCHEMA
 from labelcurve.labelling.embedder import Embedder
-from labelcurve.labelling.project import PinnedEncoder, read_versioned, writing
+from labelcurve.labelling.project import read_versioned, writing
+from labelcurve.labelling.settings import PinnedEncoder
 from labelcurve.labelling.staged import Stage, Staged
 
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"

@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from labelcurve.engine.data.reading_options import ReadingOptions
+from labelcurve.engine.data.settings_file import validate
+from labelcurve.labelling.settings import Settings
 
 
 class Options(ReadingOptions, total=False):
@@ -15,10 +18,13 @@ class Options(ReadingOptions, total=False):
     describe: Mapping[str, str]
     seed_words: str | Path
     rename: Mapping[str, str]
+    unmerge: Sequence[str]
     drop: Sequence[str]
     subject: str
     multilabel: bool
     # The export
+    no_labels: bool
+    language: str
     sentiment: str
     sentences: bool
     # The filled-in sheets
@@ -26,7 +32,19 @@ class Options(ReadingOptions, total=False):
     rechecked: Sequence[str | Path]
     # The model
     encoder: str
-    learner: str
-    strategy: str
+    learner: str | dict[str, Any]
+    strategy: str | dict[str, Any]
     candidates: int
     seed: int
+
+
+def with_options(settings: Settings, options: Options) -> Settings:
+    given = {name: value for name, value in options.items() if name in Settings.model_fields}
+    given.pop("encoding", None)  # the next export may have another
+    if options.get("no_labels"):
+        given["labels"] = None
+    elif options.get("labels"):
+        given["no_labels"] = False
+    if (encoder := options.get("encoder")) and Path(encoder).expanduser().is_dir():
+        given["encoder"] = str(Path(encoder).expanduser().resolve())
+    return validate(Settings, settings.model_dump() | given, "The options")

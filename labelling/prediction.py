@@ -1,6 +1,7 @@
 """Labelling a whole export: people's labels where there are some, and the model's elsewhere."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
@@ -9,24 +10,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from labelcurve.engine.data.formats.in_memory import Source
 from labelcurve.engine.data.language import foreign_language
 from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.data.records import fold
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.files import cache_root, file_digest
 from labelcurve.engine.metrics import Marks
 from labelcurve.engine.progress import Progress
 from labelcurve.labelling.audit import AuditScore
 from labelcurve.labelling.consensus import Consensus
-from labelcurve.labelling.corpus import NO_TEXT, Corpus, places
+from labelcurve.labelling.corpus import NO_TEXT, Corpus, path_of, places
+from labelcurve.labelling.corrections import STAMP_COLUMN, receipt, stamps
 from labelcurve.labelling.embedder import Embedder
-from labelcurve.labelling.gathering import gather, project_folder, with_options
+from labelcurve.labelling.gathering import gather
 from labelcurve.labelling.ids import as_numbers, text_key
+from labelcurve.labelling.location import ENDING, project_folder
 from labelcurve.labelling.model import Chances, Head, Model, check_model_folder, load_model, rounded
-from labelcurve.labelling.options import Options
-from labelcurve.labelling.project import Settings, opened, writing
+from labelcurve.labelling.options import Options, with_options
+from labelcurve.labelling.project import Project, opened, writing
 from labelcurve.labelling.sentiment import SENTIMENTS, sentiments_in_export
+from labelcurve.labelling.settings import Settings
 from labelcurve.labelling.table_writing import ENDINGS, as_arrow, write_table
 from labelcurve.labelling.training import Training
 
@@ -36,14 +40,27 @@ SOURCES = ("model", "person and model", "person")
 
 @dataclass(frozen=True, kw_only=True)
 class Prediction:
-    rows: pa.Table  # the export's columns, then ours
-    summary: pa.Table  # aspect, rows, share, and a count for each sentiment that was labelled
-    estimate: AuditScore | None  # None with a saved model
+    """What `predict` found.
+
+    Attributes:
+        rows: The export's columns, then `predicted_labels`, `labelled_by`, `confidence` and more.
+        summary: For each `aspect`, its `rows` and `share`, and a count for each sentiment.
+        estimate: The model's F1 on the audit rows, or None with a saved model.
+        model: The model, which can label other texts or be saved.
+
+    Example:
+        >>> found = labelcurve.predict("reviews.csv")
+        >>> print(found.summary.to_pylist(), found.model.predict(["Too dear."]))
+    """
+
+    rows: pa.Table
+    summary: pa.Table
+    estimate: AuditScore | None
     model: Model
 
 
 def predict(
-    file: str | Path,
+    file: Source,
     out: str | Path | None = None,
     *,
     model: str | Path | Model | None = None,
@@ -51,19 +68,40 @@ def predict(
     progress: Progress | None = None,
     **options: Unpack[Options],
 ) -> Prediction:
-    """Label every row of `file` with a model fitted on the project's labels, or a saved one."""
-    export, progress = Path(file), progress or Progress()
-    folder = project_folder(export, options)
-    if out is not None:
-        _check_output(Path(out), export)
+    """Label every row of `file` with a model fitted on the project's labels, or a saved one.
+
+    Args:
+        file: The export: a path, a list, a pandas or Polars frame, an Arrow table or a `datasets`
+            object. Anything but a path has a project only if `project` names one.
+        out: The file to write: `.csv`, `.tsv`, `.xlsx`, `.json`, `.jsonl` or `.parquet`. Cells that
+            someone changes in it are read as corrections.
+        model: A saved model or its folder. It answers for every row, and no project is read.
+        save_model: A folder to save the model in.
+        progress: Receives the notes.
+        **options: The command's other options, such as `aspects` or `sentences`.
+
+    Returns:
+        The labelled rows, their summary and the model. People's labels are kept.
+
+    Raises:
+        InputError: A file or an option cannot be used. The project stays as it was.
+
+    Example:
+        >>> labelcurve.predict("reviews.csv", "labelled.xlsx", save_model="model")
+        >>> labelcurve.predict(["Too dear.", "It lasts for days."], model="model").rows
+    """
+    progress, path = progress or Progress(), None if out is None else Path(out)
+    folder = project_folder(path_of(file), options)
+    if path:
+        _check_output(path, path_of(file))
     if save_model is not None:
         check_model_folder(Path(save_model))
     if model is None:
-        corpus, training = _train(folder, export, options, progress)
+        corpus, training = _train(folder, file, path, options, progress)
         fitted, estimate, embedder = training.model(), training.estimate(), training.embedder
     else:
         fitted = model if isinstance(model, Model) else load_model(model)
-        corpus, training, estimate = _read_for(fitted, export, options), None, None
+        corpus, training, estimate = _read_for(fitted, file, options), None, None
         embedder = Embedder(fitted.encoder, progress)
 
     rows, head = embedder.rows(corpus.table(np.arange(len(corpus.texts)))), fitted.aspects
@@ -82,31 +120,38 @@ def predict(
         "confidence": rounded(head.confidence(chances)),
         **head.by_class(chances),
     }
-    feelings = np.full(len(rows), "", "U8")
+    feelings, by_person = np.full(len(rows), "", "U8"), np.zeros(len(rows), bool)
     if feeling := fitted.sentiment:
         feelings[:] = np.array(feeling.classes)[feeling.chances(rows).argmax(1)]
     if training and training.sentiments:
         given = np.array([sentiment for _, sentiment in training.sentiments.values()])
         found = places(corpus.keys, as_numbers(training.sentiments))
-        feelings[found >= 0] = given[found[found >= 0]]
+        by_person = found >= 0
+        feelings[by_person] = given[found[by_person]]
     if (feelings != "").any():
         ours["predicted_sentiment"] = pa.array(feelings, mask=feelings == "")
+        ours["sentiment_by"] = pa.array(np.where(by_person, "person", "model"), mask=feelings == "")
+    if training and path:
+        cells = ours["predicted_labels"]
+        ours[STAMP_COLUMN] = stamps(training.project, corpus.keys, cells, feelings.tolist())
     ours = {name: pc.if_else(has_text, column, None) for name, column in ours.items()}
     table = _beside_the_export(corpus, ours, training, head)
 
     if save_model is not None:
         fitted.save(save_model)
-    if out is not None:
-        _write(table, Path(out), corpus)
+    if path:
+        _write(table, path, corpus)
     # Without a model of sentiment, only the few labelled rows would be counted.
     summary = _summary(head, answers[has_text], feelings[has_text] if feeling else None)
     return Prediction(rows=table, summary=summary, estimate=estimate, model=fitted)
 
 
 def _train(
-    folder: Path, export: Path, options: Options, progress: Progress
+    folder: Path | None, export: Source, out: Path | None, options: Options, progress: Progress
 ) -> tuple[Corpus, Training]:
-    with opened(folder) as project:
+    """Only `suggest` starts a project. Without one, nothing is locked or kept."""
+    unsaved = nullcontext(Project(folder or Path(ENDING)))
+    with opened(folder) if folder and folder.exists() else unsaved as project:
         handed_out = project.settings.sentences
         corpus = gather(project, export, options, progress)
         sentiments = sentiments_in_export(corpus, project.settings.sentiment, progress)
@@ -120,18 +165,20 @@ def _train(
         if project.is_saved:
             # Splitting this output must not change what later sheets show.
             project.settings = project.settings.model_copy(update={"sentences": handed_out})
+            if out and (place := project.stored_name(out.parent)) not in project.setup.outputs:
+                project.setup.outputs.append(place)
             project.save()
     return corpus, training
 
 
-def _read_for(model: Model, export: Path, options: Options) -> Corpus:
+def _read_for(model: Model, export: Source, options: Options) -> Corpus:
     for name in sorted(options.keys() - READING_OPTIONS):
         raise InputError(f"--{name.replace('_', '-')} does not go with a saved model.")
     corpus = Corpus.read(export, with_options(Settings(), options), options.get("encoding"))
     if model.encoder.name == DEFAULT_ENCODER and (foreign := foreign_language(corpus.texts)):
         raise InputError(
-            f"About {foreign[1]:.0%} of {export} is not English, and this model's encoder reads "
-            "only English. Fit one on this file, or with a multilingual --encoder."
+            f"About {foreign[1]:.0%} of {corpus.records.origin} is not English, and this model's "
+            "encoder reads only English. Fit one on this file, or with a multilingual --encoder."
         )
     return corpus
 
@@ -142,7 +189,8 @@ def _overrule(chances: Chances, consensus: Consensus, corpus: Corpus) -> np.ndar
     rows = np.flatnonzero(found >= 0)
     known = consensus.known[found[rows]] | (not consensus.multilabel)
     chances[rows] = np.where(known, consensus.targets[found[rows]], chances[rows])
-    source[rows] = 1 + known.all(1)
+    is_disputed = np.isin(corpus.keys[rows], as_numbers(consensus.disputed))  # its sentiment
+    source[rows] = 1 + (known.all(1) & ~is_disputed)
     return source
 
 
@@ -182,24 +230,21 @@ def _summary(head: Head, answers: Marks, feelings: np.ndarray | None) -> pa.Tabl
     return pa.table(columns).sort_by([("rows", "descending")])
 
 
-def _check_output(out: Path, export: Path) -> None:
+def _check_output(out: Path, export: Path | None) -> None:
     if out.suffix.lower() not in ENDINGS:
         raise InputError(f"{out}: the name should end in {', '.join(ENDINGS)}.")
-    if out.exists() and (out.is_dir() or out.samefile(export) or not _receipt(out).exists()):
+    if out.exists() and (
+        out.is_dir() or (export and out.samefile(export)) or not receipt(out).exists()
+    ):
         raise InputError(
             f"{out} exists, and is never overwritten unless it is an unchanged earlier output. "
             "Choose another --out."
         )
 
 
-def _receipt(output: Path) -> Path:
-    """An empty file that marks this content as ours. Once edited, it may hold someone's labels."""
-    return cache_root() / "predictions" / file_digest(output)
-
-
 def _write(table: pa.Table, out: Path, corpus: Corpus) -> None:
     ending = out.suffix.lower()
     with writing(out) as scratch:
         write_table(table, scratch, ending, corpus.delimiter)
-        with writing(_receipt(scratch)) as receipt:
-            receipt.touch()
+        with writing(receipt(scratch)) as mark:
+            mark.touch()

@@ -1,103 +1,162 @@
-"""What is remembered between commands: settings, aspects, batches and every answer ever read."""
+"""A project: what its log adds up to, and the folder in which that is kept."""
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock
-from pydantic import BaseModel, Field, PrivateAttr
+from pydantic import BaseModel
 
 from labelcurve.engine.data.decoding import reading
-from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.data.settings_file import validate
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.files import atomic_write, cache_root, content_key
+from labelcurve.engine.files import atomic_write, content_key, file_digest
 from labelcurve.labelling.aspects import Aspects
+from labelcurve.labelling.facts import (
+    Answer,
+    Batch,
+    Fact,
+    Recheck,
+    Release,
+    Setup,
+    Source,
+    Withdrawal,
+)
+from labelcurve.labelling.log import Log, share_like_folder
+from labelcurve.labelling.migration import Format1, migrated
+from labelcurve.labelling.settings import PinnedEncoder, Settings
 
-FORMAT_VERSION = 1
-ENDING, STATE_FILE = ".labelcurve", "project.json"
-EXPORT = ""  # stands for the export in `Answer.file`, since a later export may have another name
+HEADER_FILE, LOG_FILE, LOCK_FILE = "project.json", "log.jsonl", "lock"
+FORMAT_1_FILE = "project.format1.json"
 
 M = TypeVar("M", bound=BaseModel)
 
 
-class Settings(Reading):
-    sentiment: str | None = None
-    sentences: bool = False
-    subject: str | None = None
-    multilabel: bool | None = None
-    encoder: str | None = None
-    learner: str = "guided"
-    strategy: str = "auto"
-    candidates: int = Field(default=20_000, ge=100)
-    seed: int = Field(default=0, ge=0)
+class Header(BaseModel):
+    format: int = 2
+    lines: int = 0  # the log has at least this many, so one that was cut short is noticed
 
 
-class PinnedEncoder(BaseModel):
-    name: str
-    revision: str
-    folder: str | None = None
-    whole: bool = False  # the folder was seen to hold all of the model's files
-    truncate_dim: int | None = None  # pinned too, since saved weights fit only one width
-    texts: int = 0  # how many the export had when its language was checked
+class Project:
+    """Facts are added in memory, and `save` appends them to the log, all or none.
 
+    `setup` and `aspects` are changed in place, and become facts if they differ from the last ones.
+    """
 
-class Batch(BaseModel):
-    number: int
-    file: str
-    texts: dict[str, str]  # by key
-    audit: list[str]
-    asked: list[str]  # the aspects that there were: a row says nothing about later ones
-    released: bool = False  # its unanswered rows may be suggested again
-    replaced: bool = False  # its blank sheet was written anew
-
-
-class Answer(BaseModel):
-    file: str
-    row: int
-    key: str
-    text: str
-    labels: list[str] | None  # None: skipped
-    asked: list[str]
-    sentiment: str | None = None
-    batch: str | None = None
-
-
-class Project(BaseModel):
-    """Paths are relative to the project's folder, so that all can be moved together."""
-
-    format: int = FORMAT_VERSION
-    settings: Settings = Settings()
-    encoder: PinnedEncoder | None = None
-    aspects: Aspects = Field(default_factory=Aspects)
-    sheets: list[str] = []  # files and folders that the user named
-    batches: dict[str, Batch] = {}
-    answers: list[Answer] = []
-    superseded: list[Answer] = []
-
-    _folder: Path = PrivateAttr()
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.setup = Setup(tag=content_key(folder.resolve().name)[:6])
+        self.aspects = Aspects()
+        self.namings: list[Aspects] = []  # the aspects as they have been, oldest first
+        self.batches: dict[str, Batch] = {}
+        self.releases: dict[str, Release] = {}  # by batch
+        self.sources: dict[int, Source] = {}
+        self.history: list[Answer] = []  # by id, with those that were withdrawn
+        self.is_saved = False
+        self._withdrawn: set[int] = set()
+        self._logged_setup: Setup | None = None
+        self._unsaved: list[Fact] = []
+        self._log, self._migrating = Log(folder / LOG_FILE), False
 
     @classmethod
     def load(cls, folder: Path) -> "Project":
-        path = folder / STATE_FILE
-        project = read_versioned(path, cls) if path.exists() else cls()
-        project._folder = folder
+        project, path = cls(folder), folder / HEADER_FILE
+        header = _read_header(path) if path.exists() else None
+        if header and header.format == 1:
+            project.add(*migrated(read_versioned(path, Format1), project.setup.tag))
+            project._migrating = True
+        else:
+            project.add(*project._log.read(header.lines if header else None))
+            project._unsaved.clear()
+        if project._logged_setup:
+            project.setup, project.is_saved = project._logged_setup.model_copy(deep=True), True
+        if project.namings:
+            project.aspects = project.namings[-1].model_copy(deep=True)
         return project
 
     @property
-    def folder(self) -> Path:
-        return self._folder
+    def settings(self) -> Settings:
+        return self.setup.settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        self.setup.settings = settings
 
     @property
-    def is_saved(self) -> bool:
-        return (self.folder / STATE_FILE).exists()
+    def encoder(self) -> PinnedEncoder | None:
+        return self.setup.encoder
+
+    @encoder.setter
+    def encoder(self, encoder: PinnedEncoder | None) -> None:
+        self.setup.encoder = encoder
+
+    @property
+    def answers(self) -> list[Answer]:
+        """Each source's last word."""
+        return [answer for answer in self.history if answer.id not in self._withdrawn]
+
+    def add(self, *facts: Fact) -> None:
+        self._unsaved += facts
+        for fact in facts:
+            match fact:
+                case Answer():
+                    self.history.append(fact)
+                case Withdrawal():
+                    self._withdrawn.update(fact.answers)
+                case Source():
+                    self.sources[fact.id] = fact
+                case Batch():
+                    self.batches[fact.name] = fact
+                    self.releases.pop(fact.name, None)
+                case Release():
+                    self.releases[fact.batch] = fact
+                case Recheck():
+                    self._recheck(fact)
+                case Aspects():
+                    self.namings.append(fact)
+                case Setup():
+                    self._logged_setup = fact
+
+    def naming(self) -> int:
+        """Where today's aspects are among the `namings`."""
+        if self.namings[-1:] != [self.aspects]:
+            self.add(self.aspects.model_copy(deep=True))
+        return len(self.namings) - 1
+
+    def names_since(self, naming: int) -> Mapping[str, int]:
+        """A name means what it meant then or, if it came later, what it meant first."""
+        return dict(ChainMap(*(then.ids for then in self.namings[naming:]), self.aspects.ids))
+
+    def waiting(self) -> dict[str, set[str]]:
+        """By batch: the keys that are out for labelling."""
+        answered = self.answered()
+        out = (batch for batch in self.batches.values() if batch.name not in self.releases)
+        return {batch.name: keys for batch in out if (keys := batch.texts.keys() - answered)}
+
+    def answered(self) -> set[str]:
+        """The keys that have labels or were skipped."""
+        return {answer.key for answer in self.answers if not answer.sentiment}
 
     def save(self) -> None:
-        with writing(self.folder / STATE_FILE) as scratch:
-            scratch.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        self.naming()
+        if self.setup != self._logged_setup:
+            self.add(self.setup.model_copy(deep=True))
+        if not self._unsaved:
+            return
+        header = self.folder / HEADER_FILE
+        if not header.exists():
+            with writing(header) as scratch:
+                _write_header(scratch, self._log.lines)
+        with writing(header, self._log.path) as scratch:
+            _write_header(scratch, self._log.lines + 1)  # first, in case the disk is full
+            if self._migrating:
+                self._keep_format_1()
+            self._log.append(self._unsaved)
+        self._unsaved, self.is_saved, self._migrating = [], True, False
 
     def stored_name(self, path: str | Path) -> str:
         return Path(os.path.relpath(Path(path).resolve(), self.folder.resolve())).as_posix()
@@ -105,34 +164,47 @@ class Project(BaseModel):
     def path_of(self, stored: str) -> Path:
         return Path(os.path.relpath((self.folder.resolve() / stored).resolve()))
 
-    def waiting(self) -> dict[str, set[str]]:
-        """By batch: the keys that are out for labelling."""
-        answered = {answer.key for answer in self.answers}
-        blank = {n: b.texts.keys() - answered for n, b in self.batches.items() if not b.released}
-        return {name: keys for name, keys in blank.items() if keys}
+    def source_name(self, source: int) -> str:
+        file = self.sources[source].file
+        return "the export" if file is None else str(self.path_of(file))
 
+    def _recheck(self, recheck: Recheck) -> None:
+        for answer in self.answers:
+            if answer.source == recheck.source:
+                self.history[answer.id] = answer.model_copy(update={"asked": tuple(recheck.asked)})
+                if name := answer.batch:
+                    update = {"asked": recheck.asked}
+                    self.batches[name] = self.batches[name].model_copy(update=update)
 
-def usual_folder(export: Path) -> Path:
-    """Beside the export or, if nothing may be written there, in the working folder."""
-    beside, parent = export.with_name(export.stem + ENDING), export.parent
-    writable = os.access(parent, os.W_OK) and parent.stat().st_mode & 0o222
-    return beside if beside.exists() or writable else Path(beside.name)
+    def _keep_format_1(self) -> None:
+        with writing(self.folder / FORMAT_1_FILE) as scratch:
+            scratch.write_bytes((self.folder / HEADER_FILE).read_bytes())
+        if (log := self._log.path).exists():  # of a migration that was interrupted or undone
+            log.replace(log.with_suffix(f".{file_digest(log)[:8]}.jsonl"))
 
 
 @contextmanager
 def opened(folder: Path) -> Iterator[Project]:
-    """One command at a time, or two would hand out the same rows."""
-    with FileLock(cache_root() / "locks" / content_key(str(folder.resolve()))):
-        yield Project.load(folder)
+    """One command at a time, whoever runs it, or two would hand out the same rows."""
+    lock, is_new = folder / LOCK_FILE, not folder.exists()
+    with ExitStack() as stack:
+        with _reported(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(lock))
+        share_like_folder(lock)
+        try:
+            yield Project.load(folder)
+        finally:
+            if is_new and not (folder / HEADER_FILE).exists():
+                with suppress(OSError):
+                    lock.unlink()
+                    folder.rmdir()
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[Path]:
-    try:
-        with atomic_write(path, quietly=True) as scratch:
-            yield scratch
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+def writing(path: Path, reported_as: Path | None = None) -> Iterator[Path]:
+    with _reported(reported_as or path), atomic_write(path, quietly=True) as scratch:
+        yield scratch
 
 
 def read_versioned(path: Path, model: type[M]) -> M:
@@ -145,3 +217,27 @@ def read_versioned(path: Path, model: type[M]) -> M:
             f"{path} has format {version}, and this version of labelcurve reads up to {latest}."
         )
     return validate(model, content, str(path))
+
+
+@contextmanager
+def _reported(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _read_header(path: Path) -> Header:
+    try:
+        return read_versioned(path, Header)
+    except InputError as error:
+        if isinstance(error.__cause__, ValueError) and path.with_name(LOG_FILE).exists():
+            raise InputError(f"{path} is damaged. Delete it: the log holds everything.") from error
+        raise
+
+
+def _write_header(path: Path, lines: int) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.write(Header(lines=lines).model_dump_json())
+        file.flush()
+        os.fsync(file.fileno())

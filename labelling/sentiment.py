@@ -9,6 +9,7 @@ from labelcurve.engine.data.records import fold
 from labelcurve.engine.errors import InputError, unknown
 from labelcurve.engine.progress import Progress
 from labelcurve.labelling.corpus import Corpus
+from labelcurve.labelling.corrections import guess_columns
 from labelcurve.labelling.ids import text_key
 
 SENTIMENTS = ("positive", "negative", "neutral", "mixed")
@@ -35,7 +36,7 @@ def sentiments_in_export(
     if (frame := corpus.frame) is None:
         return {}
     columns = [find_column(frame, column)] if column else named(frame, SENTIMENT_NAMES)
-    if len(columns) != 1:
+    if len(columns) != 1 or columns[0] in guess_columns(frame):
         return {}
     cells = dict(zip(frame.numbers, frame.cells(columns[0]), strict=True))
     found = {}

@@ -13,6 +13,7 @@ from labelcurve.labelling.aspects import Aspect
 from labelcurve.labelling.sentiment import SENTIMENTS
 from labelcurve.labelling.table_writing import (
     EXCEL_CELL_CHARACTERS,
+    workbook,
     write_table,
     write_text,
 )
@@ -59,11 +60,9 @@ def label_studio_interface(aspects: Sequence[Aspect]) -> str:
 
 
 def _write_workbook(texts: Mapping[str, str], aspects: Sequence[Aspect], path: Path) -> None:
-    import xlsxwriter
-
     answers = {aspect.name: aspect.description or ", ".join(aspect.seeds) for aspect in aspects}
     answers |= {NO_ASPECT: "It is about none of these.", SKIP: "I cannot tell."}
-    with path.open("wb") as file, xlsxwriter.Workbook(file) as book:
+    with workbook(path) as book:
         sheet, guide = book.add_worksheet("rows"), book.add_worksheet(GUIDE_TAB)
         bold = book.add_format({"bold": True})
         # In cells formatted as text, a typed 007 or 1/2 stays as typed.

@@ -7,16 +7,19 @@ from typing import Unpack
 import numpy as np
 import pyarrow as pa
 
+from labelcurve.engine.data.decoding import reading
+from labelcurve.engine.data.formats.in_memory import Source
 from labelcurve.engine.errors import InputError
+from labelcurve.engine.files import file_digest
 from labelcurve.engine.progress import Progress
-from labelcurve.labelling.answer_reading import read_tabs
 from labelcurve.labelling.audit import AuditScore
-from labelcurve.labelling.corpus import Corpus, places
-from labelcurve.labelling.gathering import gather, project_folder
+from labelcurve.labelling.corpus import Corpus, path_of
+from labelcurve.labelling.facts import Batch, Release
+from labelcurve.labelling.gathering import gather
 from labelcurve.labelling.ids import as_key, as_numbers, batch_name
+from labelcurve.labelling.location import project_folder
 from labelcurve.labelling.options import Options
-from labelcurve.labelling.project import Batch, Project, opened, writing
-from labelcurve.labelling.sheet_search import ids_at_a_glance
+from labelcurve.labelling.project import Project, opened, writing
 from labelcurve.labelling.sheet_writing import SHEET_ENDINGS, label_studio_interface, write_sheet
 from labelcurve.labelling.training import Training
 
@@ -26,18 +29,35 @@ INTERFACE_FILE = "label_studio.xml"
 
 @dataclass(frozen=True, kw_only=True)
 class Suggestion:
-    rows: pa.Table  # id, text, audit
-    counts: pa.Table  # aspect, rows (labelled with it), of (labelled rows that were asked about it)
+    """What `suggest` handed out, and where the project stands.
+
+    Attributes:
+        rows: The sheet's rows: `id`, `text`, and `audit` for those drawn at random.
+        counts: For each `aspect`, the `rows` labelled with it, `of` those asked about it.
+        estimate: The model's F1 on the audit rows.
+        labelled: How many texts have labels.
+        skipped: How many texts were skipped.
+        disputed: How many texts have labels or sentiments without a majority.
+        waiting: How many texts are still out in earlier sheets.
+        project: The project's folder.
+
+    Example:
+        >>> found = labelcurve.suggest("reviews.csv", "batch2.xlsx")
+        >>> print(found.labelled, found.rows["text"])
+    """
+
+    rows: pa.Table
+    counts: pa.Table
     estimate: AuditScore
     labelled: int
     skipped: int
     disputed: int
-    waiting: int  # out for labelling in earlier sheets
+    waiting: int
     project: Path
 
 
 def suggest(
-    file: str | Path,
+    file: Source,
     out: str | Path,
     *,
     k: int = 50,
@@ -48,18 +68,38 @@ def suggest(
 ) -> Suggestion:
     """Read the sheets that have been filled in, and write the next `k` rows to label to `out`.
 
-    `audit` is the share that is drawn at random. `release` frees rows that nobody has answered.
+    Args:
+        file: The export: a path, a list, a pandas or Polars frame, an Arrow table or a `datasets`
+            object. Anything but a path needs `project`.
+        out: The sheet to write: `.xlsx`, `.csv`, `.tsv`, or `.json` for Label Studio.
+        k: How many rows it gets.
+        audit: The share of them that is drawn at random, to measure the model.
+        release: Whether rows that nobody has answered may be suggested again.
+        progress: Receives the notes.
+        **options: The command's other options, such as `aspects`. The project remembers them.
+
+    Returns:
+        The rows that were handed out, and the state of the project.
+
+    Raises:
+        InputError: A file or an option cannot be used. The project stays as it was.
+
+    Example:
+        >>> labelcurve.suggest("reviews.csv", "batch1.xlsx", aspects=["price", "battery"])
+        >>> labelcurve.suggest(frame, "batch2.xlsx", project="reviews.labelcurve")
     """
-    export, out, progress = Path(file), Path(out), progress or Progress()
+    out, progress = Path(out), progress or Progress()
     if not 1 <= k <= MAX_BATCH or not 0 <= audit <= 1:
         raise InputError(f"k should be from 1 to {MAX_BATCH:,}, and audit from 0 to 1.")
     if out.suffix.lower() not in SHEET_ENDINGS:
         raise InputError(f"{out}: a sheet's name should end in {', '.join(SHEET_ENDINGS)}.")
-    with opened(project_folder(export, options)) as project:
-        corpus = gather(project, export, options, progress)
+    if (folder := project_folder(path_of(file), options)) is None:
+        raise InputError('A table in memory needs a folder for its answers: project="NAME".')
+    with opened(folder) as project:
+        corpus = gather(project, file, options, progress)
         _make_way(project, out, progress)
-        for batch in project.batches.values():
-            batch.released |= release
+        if release:
+            project.add(*(Release(batch=name) for name in project.waiting()))
         waiting = project.waiting()
         for name, keys in waiting.items():
             progress.note(
@@ -67,21 +107,29 @@ def suggest(
                 f"{len(keys):,}. Name a moved sheet with --sheets, or free them with --release."
             )
         training = Training(project, corpus, progress, k=k)
-        number = 1 + sum(not batch.replaced for batch in project.batches.values())
-        taken = {answer.key for answer in project.answers}.union(*waiting.values())
-        free = np.flatnonzero(np.isin(training.keys, corpus.keys[corpus.distinct]))
-        free = free[places(training.keys[free], as_numbers(taken)) < 0]
+        number = 1 + len(project.batches) - sum(r.replaced for r in project.releases.values())
+        taken = as_numbers(project.answered().union(*waiting.values()))
+        candidates = np.flatnonzero(np.isin(training.keys, corpus.keys[corpus.distinct]))
+        free = candidates[~np.isin(training.keys[candidates], taken)]
         if not len(free):
             project.save()
-            raise InputError(f"{export}: every text is labelled, skipped or out for labelling.")
+            raise InputError(
+                f"{corpus.records.origin}: every text is labelled, skipped or out for labelling."
+            )
         picks, audited = training.choose(free, min(k, len(free)), audit, number, progress)
         texts = training.task.pool.table["text"].take(picks).to_pylist()
+        keys = list(map(as_key, training.keys[picks]))
+        audit_keys = [as_key(key) for key in training.keys[picks[audited]]]
         batch = Batch(
+            name=batch_name(number, [keys, audit_keys, project.aspects.ids, project.aspects.names]),
             number=number,
             file=project.stored_name(out),
-            texts=dict(zip(map(as_key, training.keys[picks]), texts, strict=True)),
-            audit=[as_key(key) for key in training.keys[picks[audited]]],
-            asked=project.aspects.parts,
+            texts=dict(zip(keys, texts, strict=True)),
+            audit=audit_keys,
+            # The candidates are themselves a random sample of the texts.
+            probability=len(audit_keys) / len(free) * len(candidates) / len(corpus.distinct),
+            asked=project.aspects.current_ids,
+            naming=project.naming(),
         )
         estimate, found = training.estimate(), training.consensus
         ids = _hand_out(project, batch, corpus, out, progress)
@@ -98,33 +146,30 @@ def suggest(
 
 
 def _make_way(project: Project, out: Path, progress: Progress) -> None:
-    """Only a sheet of ours in which nobody has written anything may be replaced."""
+    """Only a sheet that is still as we wrote it, and that no copy answers, may be replaced."""
     if not out.exists():
         return
-    names = {name for name, _ in ids_at_a_glance(out)}
-    if names and names <= project.batches.keys() - {a.batch for a in project.answers}:
-        filled = [
-            name for frame in read_tabs(out) for name in frame.columns if any(frame.cells(name))
-        ]
-        if len(filled) == 2:  # the id and the text
-            for name in names:
-                project.batches[name].released = project.batches[name].replaced = True
+    with reading(out, "a sheet"):
+        digest, begun = file_digest(out), {answer.batch for answer in project.answers}
+    for batch in project.batches.values():
+        if batch.digest == digest and batch.name not in begun:
+            project.add(Release(batch=batch.name, replaced=True))
             progress.note(f"{out} was blank and is replaced. For further rows, use a new name.")
             return
     raise InputError(
-        f"{out} exists, and is never overwritten unless it is a blank sheet. Choose another --out."
+        f"{out} exists, and is never overwritten unless it is an untouched blank sheet. "
+        "Choose another --out."
     )
 
 
 def _hand_out(
     project: Project, batch: Batch, corpus: Corpus, out: Path, progress: Progress
 ) -> list[str]:
-    name = batch_name(batch.number, [list(batch.texts), batch.audit, batch.asked])
-    texts = {f"{name}-{key}": text for key, text in batch.texts.items()}
-    project.batches[name] = batch
+    texts = {f"{batch.name}-{key}": text for key, text in batch.texts.items()}
     aspects, ending = project.aspects.current, out.suffix.lower()
     with writing(out) as scratch:
         write_sheet(texts, aspects, scratch, ending, corpus.delimiter)
+        project.add(batch.model_copy(update={"digest": file_digest(scratch)}))
         project.save()  # before the sheet appears: a crash may reserve rows, but orphans no sheet
     if ending == ".json":
         with writing(project.folder / INTERFACE_FILE) as scratch:

@@ -5,7 +5,8 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -65,12 +66,20 @@ def write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) 
         sheet.write_string(row, column, text, style)
 
 
-def _write_workbook(table: pa.Table, path: Path) -> None:
+@contextmanager
+def workbook(path: Path) -> Iterator[Any]:
+    """Put together in memory, since XlsxWriter hides a full disk behind errors of its own."""
     import xlsxwriter
 
+    with xlsxwriter.Workbook(content := BytesIO(), {"in_memory": True}) as book:
+        yield book
+    path.write_bytes(content.getbuffer())
+
+
+def _write_workbook(table: pa.Table, path: Path) -> None:
     if len(table) > EXCEL_ROWS:
         raise InputError(f"A worksheet holds {EXCEL_ROWS:,} rows. Write .csv or .parquet instead.")
-    with path.open("wb") as file, xlsxwriter.Workbook(file) as book:
+    with workbook(path) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         sheet.freeze_panes(1, 0)
         for column, name in enumerate(table.column_names):

@@ -43,7 +43,7 @@ class Training:
         self.project, self.settings, self.consensus = project, project.settings, agree(project)
         for note in disagreement_notes(project, self.consensus):
             progress.note(note)
-        self.unfitted = named_learner(self.settings.learner)
+        self.unfitted = named_learner(str(self.settings.learner))
         aspects = project.aspects.current
         seed_words = {aspect.name: aspect.seeds for aspect in aspects if aspect.seeds}
         if "seed_words" in self.unfitted.needs and not seed_words:
@@ -124,7 +124,7 @@ class Training:
     ) -> tuple[Indices, np.ndarray]:
         """Pool ids in random order, so that nobody can tell the audit rows, and which those are."""
         settings, task = self.settings, self.task
-        strategy = resolve_installed(STRATEGIES, settings.strategy)
+        strategy = resolve_installed(STRATEGIES, str(settings.strategy))
         strategy.instance.check(task)
         learner = self.blind_to_audit.simplest()
         if "samples" in strategy.instance.needs and not learner.can_sample():
@@ -164,7 +164,7 @@ class Training:
         staged = self.fit(rows)
         aspects = Head(consensus.classes, staged, self.rule(staged, rows))
         feeling = sentiment and Head(*sentiment, Rule(multilabel=False))
-        return Model(self.settings.learner, self.embedder.pinned, aspects, feeling)
+        return Model(str(self.settings.learner), self.embedder.pinned, aspects, feeling)
 
     def counts(self) -> pa.Table:
         """For each aspect: the labelled rows that have it, and those that were asked about it."""

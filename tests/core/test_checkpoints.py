@@ -18,7 +18,7 @@ from labelcurve.engine import devices
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER, locate
 from labelcurve.engine.sweeps.schema import EncoderSpec
 from labelcurve.labelling.embedder import Embedder
-from labelcurve.labelling.project import PinnedEncoder
+from labelcurve.labelling.settings import PinnedEncoder
 
 TRANSFORMER, WHOLE = "sentence_bert_config.json", "config_sentence_transformers.json"
 FORWARD = {"method": "forward", "method_output_name": "last_hidden_state"}

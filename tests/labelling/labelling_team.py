@@ -7,6 +7,7 @@ import openpyxl
 
 import labelcurve
 from labelcurve.benchmarks import shipped
+from labelcurve.labelling.project import Project
 
 with (shipped.FOLDER.parent / "samples" / "demo.csv").open(encoding="utf-8") as file:
     DEMO = {row["text"]: row["aspect"] for row in csv.DictReader(file)}
@@ -72,6 +73,10 @@ def predicted(**options):
 def by_people(**options):
     rows = predicted(**options).items()
     return {text: row["predicted_labels"] for text, row in rows if row["labelled_by"] == "person"}
+
+
+def project():
+    return Project.load(Path("reviews.labelcurve"))
 
 
 def said(rows):

@@ -14,6 +14,8 @@ from labelling_team import (
     by_people,
     export,
     fill_in,
+    predicted,
+    project,
     read,
     said,
     save,
@@ -92,11 +94,12 @@ def test_colleagues_who_disagree_need_a_majority():
     assert by_people()[rows[0]["text"]] == "Taste; Noise"
 
 
-@pytest.mark.parametrize("name", ["batch1.xlsx", "corrected.xlsx"])
+@pytest.mark.parametrize("name", ["batch1.xlsx", "renamed.xlsx"])
 def test_a_correction_replaces_what_was_read_before(name):
     rows = fill_in("batch1.xlsx")
     by_people()
-    Path("batch1.xlsx").unlink()
+    Path("batch1.xlsx").rename(name)
+    by_people()
     rows[0]["labels"] = "Price; Taste"
     save(name, [*rows[:-1], rows[-1] | {"labels": "skip"}])
     assert by_people() == said(rows[:-1])
@@ -106,13 +109,13 @@ def test_all_slips_are_reported_with_the_nearest_class_and_nothing_changes():
     rows = answered("batch1.xlsx")
     rows[1]["labels"], rows[4]["sentiment"], rows[6]["labels"] = "Pirce", "postive", "skip; Price"
     save("batch1.xlsx", rows)
-    state = Path("reviews.labelcurve/project.json").read_bytes()
+    state = Path("reviews.labelcurve/log.jsonl").read_bytes()
     with pytest.raises(InputError) as raised:
         suggest("batch2.xlsx")
     lines = str(raised.value).splitlines()
     assert lines[0] == "batch1.xlsx, row 3: Unknown label 'Pirce'. Did you mean 'Price'?"
     assert "row 6" in lines[1] and "'positive'" in lines[1] and "row 8" in lines[2]
-    assert Path("reviews.labelcurve/project.json").read_bytes() == state
+    assert Path("reviews.labelcurve/log.jsonl").read_bytes() == state
     assert not Path("batch2.xlsx").exists()
 
 
@@ -201,8 +204,8 @@ def test_sheets_elsewhere_or_of_a_lost_project_are_read_once_named():
 
 
 def test_a_project_of_another_format_is_refused():
-    Path("reviews.labelcurve/project.json").write_text('{"format": 2}')
-    with pytest.raises(InputError, match="has format 2"):
+    Path("reviews.labelcurve/project.json").write_text('{"format": 3}')
+    with pytest.raises(InputError, match="has format 3"):
         suggest("batch2.csv")
 
 
@@ -224,3 +227,83 @@ def test_label_studio_tasks_go_out_and_come_back():
     assert by_people() == {texts[0]: "Price; Taste", texts[4]: "Price; Noise"}
     found = suggest("batch3.csv")
     assert (found.skipped, found.disputed, found.waiting) == (1, 1, 11)
+
+
+@pytest.mark.parametrize("state", ["visible", "hidden"])
+def test_answers_on_an_added_tab_are_read_and_never_replaced(state):
+    rows, book = answered("batch1.xlsx"), openpyxl.load_workbook("batch1.xlsx")
+    tab = book.create_sheet("mine")
+    tab.sheet_state = state
+    for cells in [("id", "labels"), *((row["id"], row["labels"]) for row in rows)]:
+        tab.append(cells)
+    book.save("batch1.xlsx")
+    with pytest.raises(InputError, match="never overwritten"):
+        suggest("batch1.xlsx")
+    assert by_people() == said(rows)
+
+
+def test_a_workbook_with_any_writing_in_it_is_not_blank():
+    book = openpyxl.load_workbook("batch1.xlsx")
+    book["guide"]["D1"] = "The first row is about price."
+    book.save("batch1.xlsx")
+    with pytest.raises(InputError, match="never overwritten"):
+        suggest("batch1.xlsx")
+
+
+def test_votes_stay_when_their_sheets_are_moved_away():
+    rows = answered("batch1.xlsx")
+    save("first.csv", rows)
+    save("second.csv", rows)
+    by_people()
+    Path("done").mkdir()
+    for name in ("first.csv", "second.csv"):
+        shutil.move(name, "done")
+    save("third.csv", [rows[0] | {"labels": "Price; Noise"}, *rows[1:]])
+    assert by_people() == said(rows)
+    assert by_people(sheets=["done"]) == said(rows) and len(project().answers) == 30
+
+
+def test_a_named_colleague_never_replaces_another():
+    row = read("batch1.xlsx")[0]
+    for who, label in (("first", "Price"), ("second", "Noise")):
+        save("done.csv", [row | {"labels": label, "annotator": who}])
+        found = suggest(f"after {who}.csv")
+    assert found.disputed == 1
+
+
+@pytest.mark.parametrize("name", ["batch1.xlsx", "copy.csv", "saved anew.csv"])
+def test_a_skip_takes_a_label_back_from_copies_too(name):
+    rows = fill_in("batch1.xlsx")
+    save("copy.csv", rows)
+    by_people()
+    save(name, [rows[0] | {"labels": "skip"}, *rows[1:]])
+    assert by_people() == said(rows[1:])
+
+
+def test_a_colleagues_skip_leaves_a_label_standing():
+    rows, notes = fill_in("batch1.xlsx"), Notes()
+    save("other.csv", [rows[0] | {"labels": "skip"}, rows[1] | {"labels": "Price; Noise"}])
+    assert by_people(progress=notes)[rows[0]["text"]] == rows[0]["labels"]
+    assert "one file skips and another labels: 1." in notes.text
+
+
+def test_disagreeing_on_sentiment_is_a_dispute():
+    first, *rest = (row | {"sentiment": "neutral"} for row in answered("batch1.xlsx"))
+    save("b.csv", [first | {"sentiment": "negative"}, rest[0] | {"sentiment": ""}])
+    save("a.csv", [first | {"sentiment": "positive"}, *rest[:-1], rest[-1] | {"sentiment": "mix"}])
+    found = suggest("batch2.csv", progress=(notes := Notes()))
+    assert (found.labelled, found.disputed) == (10, 1)
+    assert "a.csv, row 2: positive / b.csv, row 2: negative" in notes.text
+    rows = predicted()
+    disputed, agreed = rows[first["text"]], rows[rest[0]["text"]]
+    assert (disputed["labelled_by"], disputed["sentiment_by"]) == ("person and model", "model")
+    assert (agreed["labelled_by"], agreed["sentiment_by"]) == ("person", "person")
+
+
+def test_a_sentiment_beside_a_blank_label_is_kept():
+    first, *rest = read("batch1.xlsx")
+    save("batch1.xlsx", [first | {"sentiment": "negative"}, *rest])
+    row = predicted()[first["text"]]
+    assert (row["predicted_sentiment"], row["labelled_by"]) == ("negative", "model")
+    found = suggest("batch2.csv")
+    assert (found.skipped, found.waiting) == (0, 10)

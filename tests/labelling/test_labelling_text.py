@@ -148,7 +148,7 @@ def test_written_cells_are_read_back_as_they_were(text, ending):
 def test_label_cells_are_read_or_refused(chosen, separator, noise):
     aspects = Aspects()
     aspects.add(["price", "Shipping, returns", "007", "skip"])
-    reader = LabelReader(aspects)
-    assert reader.read(separator.join(chosen).upper()) == sorted(set(chosen))
+    reader = LabelReader(aspects.ids, aspects.names)
+    assert {aspects.names[i] for i in reader.read(separator.join(chosen).upper())} == set(chosen)
     with suppress(InputError):
-        assert reader.read(noise) in (None, "skip", [], ["price"])
+        assert reader.read(noise) in (None, "skip", (), (0,))

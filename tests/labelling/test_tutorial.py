@@ -18,8 +18,6 @@ TUTORIAL = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text(encodi
 COMMANDS = [shlex.split(line) for line in re.findall(r"```sh\nlabelcurve (.*)\n```", TUTORIAL)]
 RENAMED = {"place": "location"}
 
-pytestmark = pytest.mark.slow  # it embeds all of MAMS
-
 
 @pytest.fixture
 def gold(public_data):

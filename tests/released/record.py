@@ -11,6 +11,7 @@ from pathlib import Path
 
 import labelcurve
 from labelcurve.benchmarks import shipped
+from labelcurve.labelling.project import opened
 
 ASPECTS = ["Price", "Taste", "Noise", "General"]
 MODELS = {
@@ -48,10 +49,9 @@ def record(folder):
         Path("results", derived).unlink()
     Path("expected.json").write_text(json.dumps(expected), encoding="utf-8")
 
-    [project] = Path().glob("*.labelcurve/project.json")
-    stored = json.loads(project.read_bytes())
-    stored["encoder"]["folder"] = "/on/another/machine"
-    project.write_text(json.dumps(stored), encoding="utf-8")
+    with opened(Path("reviews.labelcurve")) as project:
+        project.encoder.folder = "/on/another/machine"
+        project.save()
 
 
 if __name__ == "__main__":

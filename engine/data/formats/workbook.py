@@ -44,7 +44,7 @@ class SeveralSheets(InputError):
 
 def read_workbook(file: File, how: Reading, wanted: Collection[str]) -> Frame:
     with parsing(file.origin, "a workbook", CalamineError, *ZIP_ERRORS):
-        _check_unpacked_size(file)
+        check_unpacked_size(file)
         with CalamineWorkbook.from_filelike(BytesIO(file.data)) as book:
             name = how.sheet
             chosen = _named_sheet(file, book, name) if name else _only_table(file, book, wanted)
@@ -104,7 +104,7 @@ def _has_columns(sheet: CalamineSheet, wanted: Collection[str]) -> bool:
     return found.issuperset(map(header_key, wanted)) if wanted else bool(found & TEXT_NAMES)
 
 
-def _check_unpacked_size(file: File) -> None:
+def check_unpacked_size(file: File) -> None:
     """A small file can unpack to gigabytes, and one far-off cell makes a sheet as large."""
     if not zipfile.is_zipfile(BytesIO(file.data)):
         return

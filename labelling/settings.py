@@ -1,0 +1,30 @@
+"""The options that a project remembers."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from labelcurve.engine.data.reading import Reading
+
+
+class Settings(Reading):
+    no_labels: bool = False
+    sentiment: str | None = None
+    sentences: bool = False
+    subject: str | None = None
+    language: str | None = None
+    multilabel: bool | None = None
+    encoder: str | None = None
+    learner: str | dict[str, Any] = "guided"
+    strategy: str | dict[str, Any] = "auto"
+    candidates: int = Field(default=20_000, ge=100)
+    seed: int = Field(default=0, ge=0)
+
+
+class PinnedEncoder(BaseModel):
+    name: str
+    revision: str
+    folder: str | None = None
+    whole: bool = False  # the folder was seen to hold all of the model's files
+    truncate_dim: int | None = None  # pinned too, since saved weights fit only one width
+    texts: int = 0  # how many the export had when its language was checked
