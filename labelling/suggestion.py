@@ -101,10 +101,10 @@ def suggest(
         if release:
             project.add(*(Release(batch=name) for name in project.waiting()))
         waiting = project.waiting()
-        for name, keys in waiting.items():
+        for name, blank in waiting.items():
             progress.note(
                 f"Rows still out for labelling in {project.path_of(project.batches[name].file)}: "
-                f"{len(keys):,}. Name a moved sheet with --sheets, or free them with --release."
+                f"{len(blank):,}. Name a moved sheet with --sheets, or free them with --release."
             )
         training = Training(project, corpus, progress, k=k)
         number = 1 + len(project.batches) - sum(r.replaced for r in project.releases.values())

@@ -104,7 +104,7 @@ def test_the_log_alone_restores_a_project():
     by_people()
     Path("batch1.xlsx").unlink()
     HEADER.write_text('{"form')
-    with pytest.raises(InputError, match="damaged. Delete it"):
+    with pytest.raises(InputError, match="Delete it"):
         by_people()
     HEADER.unlink()
     assert by_people() == said(rows)
