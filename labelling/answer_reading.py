@@ -79,7 +79,22 @@ class AnswerReader:
                     answers += self._answers(naming, number, cell, text, None, "")
         return self._with_asked(answers, naming, records.classes)
 
-    def from_frame(self, frame: Frame, naming: int) -> list[Answer]:
+    def from_tabs(self, tabs: Sequence[Frame], naming: int) -> list[Answer]:
+        """Beside a tab with labels, one without them may just hold remarks on some rows."""
+        labelled = [tab for tab in tabs if named(tab, LABEL_NAMES)] or tabs
+        for tab in tabs:
+            if tab not in labelled:
+                self._point_out_labels(tab, ())
+        return [answer for tab in labelled for answer in self._from_frame(tab, naming)]
+
+    def _point_out_labels(self, frame: Frame, besides: Collection[object]) -> None:
+        for column in columns_of_labels(frame, self.today, besides):
+            self.progress.note(
+                f"{frame.origin}: the column {column!r} seems to hold labels, but only 'labels' is "
+                "read. Give each colleague a copy of the sheet."
+            )
+
+    def _from_frame(self, frame: Frame, naming: int) -> list[Answer]:
         id_column = next((c for c in frame.columns if any(map(parse_id, frame.cells(c, 20)))), None)
         labels = named(frame, {"labels"}) or named(frame, LABEL_NAMES)
         if not labels and frame.numbers and not id_column:  # perhaps 0/1 columns
@@ -100,11 +115,7 @@ class AnswerReader:
         )
         blank: list[Cell] = [""] * len(frame.numbers)
         columns = [frame.cells(find_column(frame, c[0])) if c and c[0] else blank for c in chosen]
-        for column in columns_of_labels(frame, self.today, list(chain(*chosen))):
-            self.progress.note(
-                f"{frame.origin}: the column {column!r} seems to hold labels, but only 'labels' is "
-                "read. Give each colleague a copy of the sheet."
-            )
+        self._point_out_labels(frame, list(chain(*chosen)))
         self.refuse_lost_names(frame.origin, columns[0])
         answers: list[Answer] = []
         tab = str(frame.details.get("sheet", "")) or None

@@ -90,7 +90,7 @@ def _read_file(reader: AnswerReader, corpus: Corpus, path: Path, naming: int) ->
         source = _source(project, "predictions", path, naming)
         return [read_corrections(reader, corpus, stamped, source)]
     source = _source(project, "sheet", path, naming)
-    return [Contents(source, [a for f in frames for a in reader.from_frame(f, source.naming)])]
+    return [Contents(source, reader.from_tabs(frames, source.naming))]
 
 
 def _leave_out_guesses(corpus: Corpus, progress: Progress) -> bool:

@@ -35,9 +35,8 @@ def record(project: Project, files: Sequence[Contents], progress: Progress) -> N
         new, changed = _differences(before[source.id], file.answers)
         if withdrawn := sorted({*changed, *file.undone}):
             project.add(Withdrawal(answers=withdrawn))
-            progress.note(
-                f"Answers changed in {project.source_name(source.id)}: {len(withdrawn):,}."
-            )
+        if count := max(len(withdrawn), sum(answer.reason == "correction" for answer in new)):
+            progress.note(f"Corrections read from {project.source_name(source.id)}: {count:,}.")
         time = now()
         for answer in new:
             answer.id, answer.source, answer.time = len(project.history), source.id, time

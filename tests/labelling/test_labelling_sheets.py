@@ -242,6 +242,17 @@ def test_answers_on_an_added_tab_are_read_and_never_replaced(state):
     assert by_people() == said(rows)
 
 
+def test_a_tab_of_remarks_is_left_alone():
+    book = openpyxl.load_workbook("batch1.xlsx")
+    rows, remarks = book["rows"], book.create_sheet("remarks")
+    rows["C2"] = "Price"
+    remarks.append(["id", "remark", "Bob"])
+    remarks.append([rows["A2"].value, "A hard one", "Noise"])
+    book.save("batch1.xlsx")
+    assert by_people(progress=(notes := Notes())) == {rows["B2"].value: "Price"}
+    assert "'Bob' seems to hold labels" in notes.text
+
+
 def test_a_workbook_with_any_writing_in_it_is_not_blank():
     book = openpyxl.load_workbook("batch1.xlsx")
     book["guide"]["D1"] = "The first row is about price."

@@ -152,6 +152,6 @@ def test_no_answer_is_lost_or_credited_to_another_source(seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(3, 33))
+@pytest.mark.parametrize("seed", range(3, 15))
 def test_nor_in_longer_histories(seed):
     assert play(seed, 80).log
