@@ -9,7 +9,8 @@ from labelcurve.engine.encoding.model import EncoderModel, fastest_precision, lo
 from labelcurve.engine.encoding.recipe import read_recipe
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.progress import Progress
-from labelcurve.labelling.project import PinnedEncoder, Project
+from labelcurve.labelling.project import Project
+from labelcurve.labelling.settings import PinnedEncoder
 
 
 def pinned_model(pinned: PinnedEncoder) -> EncoderModel:

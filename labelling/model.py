@@ -27,7 +27,8 @@ from labelcurve.engine.progress import Progress
 from labelcurve.labelling.components import Choice, accept, is_storable, resolve
 from labelcurve.labelling.embedder import pinned_model
 from labelcurve.labelling.head import Head
-from labelcurve.labelling.project import PinnedEncoder, read_versioned, writing
+from labelcurve.labelling.project import read_versioned, writing
+from labelcurve.labelling.settings import PinnedEncoder
 from labelcurve.labelling.staged import Stage, Staged, stages_of
 from labelcurve.labelling.texts import beside_texts, read_rows
 

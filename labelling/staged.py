@@ -38,7 +38,9 @@ class Staged(Learner):
         raise TypeError("A restored model is not fitted again.")
 
     def predict(self, rows: Rows) -> Tensor:
-        result = rows.vectors.new_zeros(len(rows), sum(len(stage.own) for stage in self.stages))
+        result = rows.vectors.new_zeros(
+            len(rows), 1 + max(max(stage.columns) for stage in self.stages)
+        )
         for stage in self.stages:
             own = [stage.columns.index(column) for column in stage.own]
             left = 1 if self.multilabel else (1 - result.sum(1, keepdim=True)).clamp_min(0)
@@ -83,6 +85,7 @@ def _fit_stages(
     remaining = list(range(len(task.classes)))
     for own in sorted(by_rows.values(), key=lambda own: int(known[:, own[0]].sum())):
         rows = known[:, own[0]]
+        is_blind = not rows.any() and not unfitted.has_prior  # it would answer with even odds
         if task.multilabel:
             columns = known[rows].all(0).nonzero()[:, 0].tolist()
         else:
@@ -91,7 +94,7 @@ def _fit_stages(
         learner = copy.deepcopy(unfitted)
         narrowed = _with_classes(task, columns, unfitted, prepare)
         learner.fit(narrowed, Labels(labels.ids[rows], labels.targets[rows][:, columns]), rng)
-        stages.append(Stage(learner, columns, own))
+        stages.append(Stage(learner, columns, [] if is_blind else own))
     return stages
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +29,7 @@ from labelcurve.labelling.embedder import pin_encoder, pinned_model
 from labelcurve.labelling.head import Head
 from labelcurve.labelling.ids import as_numbers
 from labelcurve.labelling.model import Model
+from labelcurve.labelling.options import Options, components_in
 from labelcurve.labelling.project import Project
 from labelcurve.labelling.sentiment import SENTIMENTS
 from labelcurve.labelling.staged import Staging
@@ -41,15 +41,13 @@ class Training:
         self,
         project: Project,
         corpus: Corpus,
+        options: Options,
         progress: Progress,
         sentiments: Mapping[str, tuple[str, str]] | None = None,
         k: int = 0,
-        objects: Mapping[str, Any] | None = None,
     ) -> None:
-        """`sentiments` come from the export, and `k` more rows are about to be chosen.
-
-        `objects` are a learner or strategy for this call, which a project cannot remember.
-        """
+        """`sentiments` come from the export, and `k` more rows are about to be chosen."""
+        self.project = project
         self.settings, self.consensus = project.settings, agree(project)
         for note in disagreement_notes(project, self.consensus):
             progress.note(note)
@@ -66,7 +64,7 @@ class Training:
         pool = table.append_column(labels, pa.nulls(len(table), labels.type))
         aspects = project.aspects.current
         dataset = Dataset(
-            name=str(corpus.path),
+            name=corpus.records.origin,
             classes=self.consensus.classes,
             multilabel=self.consensus.multilabel,
             pool=pool,
@@ -77,9 +75,8 @@ class Training:
             descriptions={a.name: a.description for a in aspects if a.description},
             seed_words={a.name: a.seeds for a in aspects if a.seeds},
         )
-        self._choices = self.settings.model_dump(include={"learner", "strategy"}) | {
-            **(objects or {})
-        }
+        remembered = self.settings.model_dump(include={"learner", "strategy"})
+        self._choices = remembered | components_in(options)
         self.setup = Setup(
             dataset=dataset,
             encoder=pinned_model(self._pinned),

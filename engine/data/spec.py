@@ -4,12 +4,12 @@ from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Discriminator,
     Field,
     Tag,
-    field_validator,
     model_validator,
 )
 
@@ -39,6 +39,14 @@ def _seed_form(given: object) -> str:
     return "settings" if _form(given) == "settings" else "file"
 
 
+def _with_a_stemmer(language: str) -> str:
+    from labelcurve.engine.data.words import stem  # slow to import, and seldom needed
+
+    stem([], language.casefold())
+    return language.casefold()
+
+
+Language = Annotated[str, AfterValidator(_with_a_stemmer)]
 FileName = Annotated[str, Tag("file")]
 Table = Annotated[HeldTable, Tag("table")]
 Rows = Annotated[FileName | Table, Discriminator(_rows_form)]
@@ -81,7 +89,7 @@ class DatasetSpec(Reading):
 
     # What is known before any label.
     seed_words: Seeds | None = None
-    language: str | None = None  # None: as detected
+    language: Language | None = None  # None: as detected
     related: tuple["DatasetSpec", ...] = ()  # other domains, whose text learners may read
 
     @model_validator(mode="before")
@@ -109,16 +117,6 @@ class DatasetSpec(Reading):
         if self.hub and any(isinstance(source, HeldTable) for source in self.sources.values()):
             raise ValueError("with `hub`, the parts are names of splits and not tables")
         return self
-
-    @field_validator("language")
-    @classmethod
-    def _has_a_stemmer(cls, language: str | None) -> str | None:
-        if language is None:
-            return None
-        from labelcurve.engine.data.words import stem  # slow to import, and seldom needed
-
-        stem([], language.casefold())
-        return language.casefold()
 
     @property
     def sources(self) -> dict[Part, str | HeldTable]:
