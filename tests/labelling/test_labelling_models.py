@@ -150,7 +150,7 @@ def test_a_saved_model_answers_as_the_fitted_one(learner):
         labelcurve.load_model("model")
     Path("model/weights.safetensors").write_bytes(b"cut short")
     with pytest.raises(InputError, match="damaged"):
-        labelcurve.load_model("model")
+        labelcurve.load_model("model", learner=learner)
 
 
 def test_seed_words_alone_name_the_aspects():

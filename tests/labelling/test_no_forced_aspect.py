@@ -3,6 +3,7 @@
 import pytest
 from labelling_team import DEMO, TEXTS, export, predicted, save
 
+import labelcurve
 from labelcurve.benchmarks.catalogue import load
 from labelcurve.engine.data.spec import DatasetSpec
 
@@ -27,6 +28,14 @@ def test_few_rows_get_several_aspects_when_none_has_them():
     export()
     found = answers(aspects=sorted({*DEMO.values()} - {"General"}))
     assert sum(len(own) > 1 for own in found.values()) < 0.05 * len(TEXTS)
+
+
+def test_a_model_from_a_small_export_finds_aspects_in_words_that_it_lacked():
+    aspects = sorted({*DEMO.values()} - {"General"})
+    model = labelcurve.predict(TEXTS[::20], aspects=aspects).model
+    others = [text for text in TEXTS if text not in TEXTS[::20] and DEMO[text] in aspects]
+    found = model.predict(others)["predicted_labels"].to_pylist()
+    assert sum(own == DEMO[text] for own, text in zip(found, others, strict=True)) > len(others) / 3
 
 
 def test_every_row_gets_a_label_if_every_labelled_row_has_one():

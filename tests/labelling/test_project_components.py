@@ -31,7 +31,7 @@ class Mine(Linear):
     pass
 """
 LENGTHS = sorted(map(len, TEXTS))
-VERBS = ["payé trop cher", "attendu très longtemps"]
+VERBS = ["payé trop cher", "patienté très longtemps"]
 
 
 class First(labelcurve.Strategy):
@@ -137,7 +137,7 @@ def test_a_language_without_a_stemmer_is_refused(first_sheet):
 def test_french_texts_are_stemmed_as_french():
     dishes = ["la soupe", "le poisson", "les crêpes", "la tarte", "les huîtres", "le fromage"]
     texts = [f"Nous avons {verb} pour {dish} hier soir." for dish in dishes for verb in VERBS]
-    Path("seeds.txt").write_text("prix: payer\nservice: attendre\n")
+    Path("seeds.txt").write_text("prix: payer\nservice: patienter\n")
 
     def answers(**options):
         options |= {"learner": "teacher", "encoder": DEFAULT_ENCODER, "multilabel": False}

@@ -4,6 +4,7 @@ Scores only rank the pool's rows, so even a class that nobody speaks of has its 
 more: whether the row holds one that is close to the class's name, and how many other rows do.
 """
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -26,6 +27,9 @@ LEAST_PREVALENCE = 0.06  # of an attested class, whose name may be unlike the wo
 BASE, MENTION_WEIGHT, PREVALENCE_WEIGHT, ATTESTED_WEIGHT = -5.1, 3.9, 10.5, 1.25
 SCORE_WEIGHT, SEEDED_SCORE_WEIGHT = 0.72, 1.15
 SEEDED_SHIFT = -0.6  # seeds bring a name closer to all of the pool's words
+# A smaller pool may lack a class by chance and knows few words, so the scores count for more.
+ENOUGH_ROWS = 500
+DOUBT_ATTESTS, DOUBT_SCORE_WEIGHT = 1.5, 2.5
 # Praise and blame need no particular word, and most rows have one or the other.
 POLAR_BASE, POLAR_SCORE_WEIGHT = -0.8, 1.25
 
@@ -46,9 +50,11 @@ class Presence:
         lead = sample.bags.pooled(closeness, "max") - chance
         by_words = ((lead - CLEAR).relu().mean(0) * CLEAR_GAIN).log1p() / 2
         by_rows = (standing_out - STANDING_OUT[0]) / (STANDING_OUT[1] - STANDING_OUT[0])
-        attested = torch.maximum(by_words, by_rows).clamp_max(1)
+        doubt = max(1 - math.log(len(sample.vectors)) / math.log(ENOUGH_ROWS), 0)
+        attested = torch.maximum(by_words, by_rows).clamp(min(DOUBT_ATTESTS * doubt, 1), 1)
         prevalence = torch.maximum(lead.mean(0), LEAST_PREVALENCE * attested)
-        weights = attested * torch.where(seeded, SEEDED_SCORE_WEIGHT, SCORE_WEIGHT)
+        weights = torch.where(seeded, SEEDED_SCORE_WEIGHT, SCORE_WEIGHT)
+        weights = attested * (weights + DOUBT_SCORE_WEIGHT * doubt)
         offsets = BASE + PREVALENCE_WEIGHT * prevalence + ATTESTED_WEIGHT * attested
         offsets += SEEDED_SHIFT * seeded
         return cls(
