@@ -1,4 +1,4 @@
-"""A second `suggest` and a `predict` on large exports whose vectors are in the cache."""
+"""A second `suggest`, a `predict` and `ActiveLearner`'s rounds, with vectors in the cache."""
 
 import csv
 import tempfile
@@ -22,6 +22,15 @@ FILLER = (
 )
 DIMENSIONS, SHARD_ROWS, WORDS_A_TEXT = 384, 10_000, 20
 VECTORS = "made up, in clusters"
+TIMED_ROUNDS = f"""
+import labelcurve, numpy, pyarrow.csv, timeit
+texts = pyarrow.csv.read_csv("reviews.csv")["text"].to_pylist()
+loop = labelcurve.ActiveLearner(texts, {ASPECTS}, encoder="{DEFAULT_ENCODER}")
+def play():
+    ids = loop.ask(20)
+    loop.tell(ids, [texts[row].partition(":")[0] for row in ids])
+numpy.savetxt("seconds", timeit.repeat(play, number=1, repeat=20))
+"""
 
 
 def make_export(path: Path, cache: Path, rows: int) -> None:
@@ -55,11 +64,29 @@ def fill_in(sheet: Path) -> None:
         csv.writer(file).writerows([header, *([i, t, t.partition(":")[0]] for i, t, *_ in rows)])
 
 
+def time_rounds(rows: int) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        make_export(folder / "reviews.csv", folder / "cache", rows)
+        watch(["-c", TIMED_ROUNDS], folder / "cache", folder)
+        seconds = np.loadtxt(folder / "seconds")
+    return {
+        "command": "a round of ActiveLearner",
+        "rows": rows,
+        "seconds": float(np.median(seconds)),
+        "slowest": float(seconds.max()),
+        "vectors": VECTORS,
+    }
+
+
 def measure(
-    sizes: Sequence[int] = (50_000, 500_000), k: int = 100, predict_up_to: int = 50_000
+    sizes: Sequence[int] = (50_000, 500_000),
+    k: int = 100,
+    predict_up_to: int = 50_000,
+    pool: int = 10_000,
 ) -> list[dict[str, Any]]:
     """The first `suggest` is not measured: it embeds the aspects' names and the common words."""
-    results = []
+    results = [time_rounds(pool)]
     for rows in sizes:
         with tempfile.TemporaryDirectory() as scratch:
             export, cache = Path(scratch, "reviews.csv"), Path(scratch, "cache")
