@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 Ranking = Callable[[], Sequence[tuple[str, float]]]
-"""Computes each arm's mean final micro-F1 so far, best first."""
+"""Computes each arm's mean final micro-F1 so far, best first. In `tune`, its validation score."""
 
 
 class Progress:

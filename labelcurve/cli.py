@@ -87,7 +87,7 @@ def tune(
     from labelcurve.benchmarks.shipped import with_data_options
 
     given = with_data_options(sweep, reading)
-    with showing_progress() as progress:
+    with showing_progress("validation score") as progress:
         tuned = api.tune(
             given,
             out,

@@ -45,8 +45,8 @@ class Stage:
 
 
 class Display(Progress):
-    def __init__(self, console: Console, live: Live | None) -> None:
-        self.console, self.live = console, live
+    def __init__(self, console: Console, live: Live | None, ranked_by: str) -> None:
+        self.console, self.live, self.ranked_by = console, live, ranked_by
         self.stages: dict[str, Stage] = {}
         self.ranking: Ranking = list
         self.shown_at = 0.0
@@ -77,7 +77,7 @@ class Display(Progress):
             leaders = ", ".join(f"{arm} {f1:.3f}" for arm, f1 in self.ranking()[:3])
             self.note(
                 f"{title}: {stage.status()}"
-                + (f"; leading in micro-F1: {leaders}" if leaders else "")
+                + (f"; leading in {self.ranked_by}: {leaders}" if leaders else "")
             )
 
     def _frame(self) -> RenderableType:
@@ -85,16 +85,16 @@ class Display(Progress):
         for stage in self.stages.values():
             bar = ProgressBar(stage.total, stage.done, width=24)
             bars.add_row(plain(stage.title), bar, stage.status())
-        ranking = Table("", "so far", "final micro-F1", box=None)
+        ranking = Table("", "so far", self.ranked_by, box=None)
         for place, (arm, f1) in enumerate(self.ranking()[:ARMS_SHOWN], 1):
             ranking.add_row(str(place), plain(arm), f"{f1:.3f}")
         return Group(bars, ranking) if ranking.rows else bars
 
 
 @contextmanager
-def showing_progress() -> Iterator[Display]:
+def showing_progress(ranked_by: str = "final micro-F1") -> Iterator[Display]:
     if not errors.is_terminal or errors.is_dumb_terminal:
-        yield Display(errors, None)
+        yield Display(errors, None, ranked_by)
         return
     with Live(console=errors, auto_refresh=False, transient=True) as live:
-        yield Display(errors, live)
+        yield Display(errors, live, ranked_by)

@@ -46,7 +46,7 @@ class AnswerReader:
     def _label_reader(self, naming: int) -> LabelReader:
         aspects, ids = self.project.aspects, self.project.names_since(naming)
         for aspect in aspects.current:
-            if (meant := aspects.whole(ids[label_key(aspect.name)])) is not aspect:
+            if (meant := aspects.whole(ids[label_key(aspect.name)])).name != aspect.name:
                 self.progress.note(
                     f"In files from before it was renamed, {aspect.name!r} is read as what is now "
                     f"called {meant.name!r}."

@@ -1,6 +1,6 @@
 """A project's aspects as they are added, renamed, merged and dropped, and reading their names."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
 from typing import Literal
@@ -25,6 +25,7 @@ class Aspect(BaseModel):
     dropped: bool = False
     # A merge makes a new aspect. Its parts keep their own answers, so it can be undone.
     merged_into: int | None = None
+    split_into: list[int] = []  # its parts, once that merge is undone
     from_export: bool = False  # nobody named it
 
 
@@ -60,6 +61,11 @@ class Aspects(BaseModel):
             return True
         parts = self.parts(aspect)
         return bool(parts) and all(self.is_among(part, asked) for part in parts)
+
+    def former_parts(self, number: int) -> Iterator[int]:
+        """Those of a merge that was undone, and theirs in turn."""
+        for part in next(aspect for aspect in self.all if aspect.id == number).split_into:
+            yield from (part, *self.former_parts(part))
 
     def find(self, name: str) -> Aspect:
         if label_key(name) not in self.ids:
@@ -100,12 +106,12 @@ class Aspects(BaseModel):
         return merges
 
     def unmerge(self, name: str) -> None:
-        """Answers that were given for the whole do not say which part they mean, and are unused."""
+        """A yes to the whole does not say which part it means, and is unused."""
         whole = self.find(name)
         if not self.parts(whole):
             raise InputError(f"{whole.name!r} was not made by a merge that can be undone.")
+        whole.dropped, whole.split_into = True, [part.id for part in self.parts(whole)]
         for part in self.parts(whole):
-            whole.dropped = True
             taken = label_key(part.name) in map(label_key, self.names)
             self._name(part, f"{part.name} ({part.id})" if taken else part.name)
             part.merged_into, self.last_renames = None, []

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from textwrap import shorten
 
 import numpy as np
 
@@ -54,6 +55,11 @@ def agree(project: Project) -> Consensus:
     def covered(asked: frozenset[int]) -> list[bool]:
         return [aspects.is_among(aspect, asked) for aspect in aspects.current]
 
+    @cache
+    def settled(asked: tuple[int, ...], labels: tuple[int, ...]) -> frozenset[int]:
+        """A no to a merged aspect remains a no to each of its parts."""
+        return frozenset(asked).union(*(aspects.former_parts(n) for n in asked if n not in labels))
+
     def age(key: str) -> tuple[int, str]:
         return min(project.batches[a.batch].number if a.batch else 0 for a in labels[key]), key
 
@@ -65,7 +71,7 @@ def agree(project: Project) -> Consensus:
     targets, known = np.zeros((2, len(majorities), len(ids)), bool)
     for row, answers in enumerate(majorities.values()):
         targets[row, list(columns(answers[0].labels))] = True
-        known[row] = covered(frozenset().union(*(answer.asked for answer in answers)))
+        known[row] = covered(frozenset().union(*(settled(a.asked, a.labels) for a in answers)))
     known |= targets
     firsts = [answers[0] for answers in majorities.values()]
     classes, multilabel = project.aspects.names, _is_multilabel(project, firsts, targets)
@@ -75,7 +81,7 @@ def agree(project: Project) -> Consensus:
         classes = (*classes, NO_ASPECT)
         targets = np.column_stack([targets, ~targets.any(1)])
         known = np.column_stack([known, np.ones(len(known), bool)])
-    # A correction neither brings a row into the audit nor takes it out.
+    # A correction neither brings a row into the audit nor takes it out, disputed or not.
     asked = [a for a in project.answers if a.labels is not None and a.reason != "correction"]
     audited = {a.key for a in asked} - {a.key for a in asked if a.reason != "audit"}
     return Consensus(
@@ -107,9 +113,13 @@ def disagreement_notes(project: Project, consensus: Consensus) -> Iterator[str]:
         f"{texts - len(consensus.disputed):,}, and the rest are left out until one does."
     )
     for answers in consensus.disagreements[:MAX_DISAGREEMENTS_SHOWN]:
-        yield "  " + " / ".join(
-            f"{project.source_name(a.source)}, row {a.row}: {_in_words(project, a)}"
-            for a in answers[:MAX_DISAGREEMENTS_SHOWN]
+        yield (
+            "  "
+            + " / ".join(
+                f"{project.source_name(a.source)}, row {a.row}: {_in_words(project, a)}"
+                for a in answers[:MAX_DISAGREEMENTS_SHOWN]
+            )
+            + f" ({shorten(answers[0].text, 50)!r})"
         )
 
 

@@ -45,7 +45,8 @@ def record(project: Project, files: Sequence[Contents], progress: Progress) -> N
     given = {answer.key for file in files for answer in file.answers}
     kept = Counter(a.source for a in project.answers if a.key not in given and not a.sentiment)
     for number, count in kept.items():
-        progress.note(f"Labels kept, though no longer in {project.source_name(number)}: {count:,}.")
+        name = project.source_name(number)
+        progress.note(f"Labels kept, though no longer in {name} or any other file: {count:,}.")
 
 
 def _moved(

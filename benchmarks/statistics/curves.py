@@ -1,6 +1,6 @@
 """One arm's runs gathered into a curve, on one data set or averaged over several."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -33,39 +33,58 @@ class Curve:
         return means
 
     def averaged_with(self, other: Self) -> Self | None:
-        """The mean over both curves' data sets, on the seeds and budgets that both have."""
-        labels, my_points, their_points = shared(self.labels, other.labels)
+        """The mean over both curves' data sets and shared seeds, up to their last shared budget."""
+        budgets = np.intersect1d(self.labels, other.labels)
         seeds, my_seeds, their_seeds = shared(self.score.seeds, other.score.seeds)
-        if not len(labels) or not len(seeds):
+        if not len(budgets) or not len(seeds):
             return None
+        # Initial sets of different sizes put the curves' points between each other's.
+        labels = np.union1d(self.labels, other.labels)
+        labels = labels[(labels >= max(self.labels[0], other.labels[0])) & (labels <= budgets[-1])]
+        own, others = self._on(labels), other._on(labels)
         datasets = self.datasets + other.datasets
         mine, theirs = self.datasets / datasets, other.datasets / datasets
         return type(self)(
             labels=labels,
             metric=self.metric,
             samples={
-                metric: own.at(my_points).combine(
-                    mine, other.samples[metric].at(their_points), theirs
-                )
-                for metric, own in self.samples.items()
+                metric: sample.combine(mine, others.samples[metric], theirs)
+                for metric, sample in own.samples.items()
             },
             measures={
-                name: mine * values[np.ix_(my_seeds, my_points)]
-                + theirs * other.measures[name][np.ix_(their_seeds, their_points)]
-                for name, values in self.measures.items()
+                name: mine * values[my_seeds] + theirs * others.measures[name][their_seeds]
+                for name, values in own.measures.items()
             },
             datasets=datasets,
         )
+
+    def _on(self, labels: Integers) -> Self:
+        """Interpolated at these budgets. A stop stays at the budget where it happened."""
+        if np.array_equal(labels, self.labels):
+            return self
+        hats, same = self._hats(labels), self.labels[:, None] == labels
+        return replace(
+            self,
+            labels=labels,
+            samples={metric: sample.weighted(hats) for metric, sample in self.samples.items()},
+            measures={
+                name: values @ (same if STOP_PREFIX in name else hats)
+                for name, values in self.measures.items()
+            },
+        )
+
+    def _hats(self, labels: Integers) -> Scores:
+        """[points, labels]: for each point, the curve that is 1 there and 0 at the others."""
+        return np.array([np.interp(labels, self.labels, unit) for unit in np.eye(len(self.labels))])
 
     def area(self, start: int, end: int) -> Sample | None:
         """The mean score from `start` to `end` labels, if the curve covers them."""
         if start < self.labels[0] or end > self.labels[-1]:
             return None
         knots = np.unique(np.clip(self.labels, start, end))
-        # Each point's weight is the area under the curve that is 1 there and 0 at the others.
-        hats = np.array([np.interp(knots, self.labels, unit) for unit in np.eye(len(self.labels))])
+        hats = self._hats(knots)
         weights = np.trapezoid(hats, knots) / (end - start) if end > start else hats[:, 0]
-        return self.score.weighted(np.asarray(weights))
+        return self.score.weighted(np.asarray(weights)[:, None])
 
 
 def at_stop(metric: Metric, stop_column: str) -> str:

@@ -92,8 +92,8 @@ class Sample:
         return self._map_points(lambda values: values[:, points])
 
     def weighted(self, weights: Scores) -> Self:
-        """One point: the weighted sum of the points."""
-        return self._map_points(lambda values: values @ weights[:, None].astype(values.dtype))
+        """Weighted sums of the points, by [points, sums] weights."""
+        return self._map_points(lambda values: values @ weights.astype(values.dtype))
 
     def combine(self, weight: float, other: Self, other_weight: float) -> Self:
         """The weighted sum of two samples, over the seeds that both have."""

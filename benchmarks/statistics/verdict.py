@@ -21,6 +21,7 @@ from labelcurve.benchmarks.statistics.phrases import (
 from labelcurve.benchmarks.statistics.standings import Comparison, Standing, Standings
 
 POWER = 0.8
+USUAL_SEEDS = 10
 MAX_SEEDS_ADVISED = 1000
 NEGLIGIBLE = 0.005
 
@@ -50,7 +51,7 @@ def _against_baselines(standings: Standings) -> Iterator[str]:
     if not tested:
         yield (
             f"One seed cannot tell a better {kind} from a lucky run, so nothing is called "
-            "significant; run 10 seeds."
+            f"significant; run {USUAL_SEEDS} seeds."
         )
         return
     tested.sort(key=lambda item: -item[1].area.gain)
@@ -65,8 +66,9 @@ def _against_baselines(standings: Standings) -> Iterator[str]:
             yield f"{listed(rest)} also {'beats' if len(rest) == 1 else 'beat'} {baseline}."
     elif not lead.area.significant:
         finding = "clearly beats" if worse else "is distinguishable from"
+        rank = "most promising" if lead.area.gain > 0 else "closest"
         yield (
-            f"No {kind} {finding} {baseline}{_despite_interval(lead.area)}. The most promising, "
+            f"No {kind} {finding} {baseline}{_despite_interval(lead.area)}. The {rank}, "
             f"{leader.name}, differs by {_gain(lead.area, standings)}."
         )
         yield what_would_settle(lead.area)
@@ -203,6 +205,8 @@ def what_would_settle(test: AreaTest) -> str:
         variance = test_variance + seed_variance * difference.seeds / seeds
         if quantiles.sum() * math.sqrt(variance) <= abs(test.gain):
             return f"If that difference is real, about {seeds} seeds would settle it."
+    if difference.seeds < USUAL_SEEDS and seed_variance > test_variance:
+        return f"Most of that interval comes from having few seeds: run {USUAL_SEEDS}."
     if test_variance >= seed_variance * difference.seeds / MAX_SEEDS_ADVISED:
         return "More seeds alone would not settle it: a larger test set is needed."
     return f"A difference that small would take more than {MAX_SEEDS_ADVISED:,} seeds to show."

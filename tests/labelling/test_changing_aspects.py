@@ -45,6 +45,12 @@ def test_a_merge_can_be_undone(names):
         names(unmerge=["Taste"])
 
 
+def test_a_no_to_a_merged_aspect_is_a_no_to_its_parts(first_sheet):
+    suggest("batch2.csv", k=1, rename={"Price": "Noise"})
+    save("batch2.csv", [row := read("batch2.csv")[0] | {"labels": "Taste"}])
+    assert by_people(unmerge=["Noise"]) == {row["text"]: "Taste"}
+
+
 def test_taking_a_dropped_aspects_name_does_not_merge_with_it(names):
     names(drop=["Price"])
     assert names(rename={"Taste": "Price"}) == ["(none)", "Price", "Noise"]

@@ -142,6 +142,27 @@ def test_class_scores_any_gold_and_lines() -> None:
     assert "any_gold_f1" not in summarise(simulate([Method("random")])).final.column_names
 
 
+def test_curves_whose_points_lie_between_each_others_are_averaged_at_all_of_them() -> None:
+    results = simulate(PAIR, [Corpus("even"), Corpus("odd")], seeds=3)
+    counts, is_odd = (
+        results.curves["n_labels"].to_numpy(),
+        np.equal(results.curves["dataset"], "odd"),
+    )
+    budgets = np.unique(counts)
+    moved = np.where(is_odd & (counts < budgets[-1]), counts + 5, counts)
+    curves = results.curves.set_column(
+        results.curves.column_names.index("n_labels"), "n_labels", [moved]
+    )
+    rows = summarise(replace(results, curves=curves)).curves.to_pylist()
+    average = {
+        r["n_labels"]: r["micro_f1"] for r in rows if (r["dataset"], r["name"]) == (None, "margin")
+    }
+    grid = np.unique(moved)[1:]
+    even = np.interp(grid, budgets, scores(results, "margin", "even").mean(0))
+    odd = np.interp(grid, np.unique(moved[is_odd]), scores(results, "margin", "odd").mean(0))
+    assert average == pytest.approx(dict(zip(grid, (even + odd) / 2, strict=True)))
+
+
 def test_average_uses_only_what_every_data_set_has() -> None:
     results = simulate(PAIR, [Corpus("large"), Corpus("small", pool_rows=90)], seeds=4)
     lost = [(row["dataset"], row["seed"]) == ("small", 3) for row in results.curves.to_pylist()]
