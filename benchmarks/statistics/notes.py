@@ -67,8 +67,8 @@ def _about_average(
     runs = seed_range([arm.score.seeds for arm in average.arms])
     budget = max(arm.labels[-1] for arm in average.arms)
     yield (
-        f"The average gives {len(by_dataset)} data sets equal weight, and uses only the budgets "
-        f"and runs that all of them have: {runs}, "
+        f"The average gives {len(by_dataset)} data sets equal weight, and uses only what "
+        f"all of them cover: {runs}, "
         + (f"up to {counted(budget, 'label')}." if budget else "no labels.")
     )
     averaged = {arm.name for arm in average.arms}
