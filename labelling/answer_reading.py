@@ -201,5 +201,6 @@ class AnswerReader:
 
 def columns_of_labels(frame: Frame, reader: LabelReader, besides: Collection[object]) -> list[str]:
     """Columns that are not read as labels, though most of their values are."""
-    others = (c for c in frame.columns if c not in (*besides, *guess_columns(frame)))
+    left_out = (*besides, *guess_columns(frame))
+    others = (column for column in frame.columns if column not in left_out)
     return [column for column in others if reader.knows_most(frame.cells(column, ROWS_SEARCHED))]

@@ -49,7 +49,7 @@ class Aspects(BaseModel):
 
     def whole(self, number: int) -> Aspect:
         """The aspect with this id, or the one that it has become part of."""
-        aspect = next(aspect for aspect in self.all if aspect.id == number)
+        aspect = self._with_id(number)
         return aspect if aspect.merged_into is None else self.whole(aspect.merged_into)
 
     def parts(self, aspect: Aspect) -> list[Aspect]:
@@ -64,7 +64,7 @@ class Aspects(BaseModel):
 
     def former_parts(self, number: int) -> Iterator[int]:
         """Those of a merge that was undone, and theirs in turn."""
-        for part in next(aspect for aspect in self.all if aspect.id == number).split_into:
+        for part in self._with_id(number).split_into:
             yield from (part, *self.former_parts(part))
 
     def find(self, name: str) -> Aspect:
@@ -108,13 +108,16 @@ class Aspects(BaseModel):
     def unmerge(self, name: str) -> None:
         """A yes to the whole does not say which part it means, and is unused."""
         whole = self.find(name)
-        if not self.parts(whole):
+        if not (parts := self.parts(whole)):
             raise InputError(f"{whole.name!r} was not made by a merge that can be undone.")
-        whole.dropped, whole.split_into = True, [part.id for part in self.parts(whole)]
-        for part in self.parts(whole):
+        whole.dropped, whole.split_into = True, [part.id for part in parts]
+        for part in parts:
             taken = label_key(part.name) in map(label_key, self.names)
             self._name(part, f"{part.name} ({part.id})" if taken else part.name)
             part.merged_into, self.last_renames = None, []
+
+    def _with_id(self, number: int) -> Aspect:
+        return next(aspect for aspect in self.all if aspect.id == number)
 
     def _name(self, aspect: Aspect, name: str) -> None:
         aspect.name, self.ids[label_key(name)] = name, aspect.id

@@ -15,7 +15,7 @@ WORTHWHILE_GAIN = 0.02
 # With fewer, two models often agree on every row by chance, and the interval shrinks to a point.
 MIN_ROWS_TO_ADVISE_STOPPING = 100
 
-Counts = NDArray[np.int64]  # for each row
+RowCounts = NDArray[np.int64]  # for each row
 Interval = tuple[float, float, float]  # the value, and its 95% bounds
 Verdict = Literal["yes", "hardly", "too few to tell"]
 
@@ -42,7 +42,7 @@ def estimate(targets: Marks, known: Marks, answers: Marks, earlier: Marks | None
     """All are [audit rows, classes]. `earlier` come from a model with half of the labels."""
     count = len(targets)
 
-    def counts(marks: Marks) -> list[Counts]:
+    def counts(marks: Marks) -> list[RowCounts]:
         return [cells.sum(1) for cells in (marks & targets, marks & known, targets)]
 
     score, low, high = _interval(_score, counts(answers))
@@ -57,15 +57,15 @@ def estimate(targets: Marks, known: Marks, answers: Marks, earlier: Marks | None
     return AuditScore(count, micro, gain, "hardly" if flat else "too few to tell")
 
 
-def _score(*counts: Counts, axis: int = -1) -> Scores:
+def _score(*counts: RowCounts, axis: int = -1) -> Scores:
     return f1(*(own.sum(axis) for own in counts))
 
 
-def _gain(*counts: Counts, axis: int = -1) -> Scores:
+def _gain(*counts: RowCounts, axis: int = -1) -> Scores:
     return _score(*counts[:3], axis=axis) - _score(*counts[3:], axis=axis)
 
 
-def _interval(statistic: Callable[..., Scores], counts: Sequence[Counts]) -> Interval:
+def _interval(statistic: Callable[..., Scores], counts: Sequence[RowCounts]) -> Interval:
     from scipy.stats import bootstrap  # slow to import
 
     found = bootstrap(

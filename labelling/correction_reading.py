@@ -12,14 +12,14 @@ from labelcurve.engine.errors import InputError
 from labelcurve.labelling.answer_reading import AnswerReader
 from labelcurve.labelling.corpus import Corpus, places
 from labelcurve.labelling.corrections import STAMP_COLUMN, Stamp, checksum, our_columns, parse_stamp
-from labelcurve.labelling.facts import Answer, Source
+from labelcurve.labelling.facts import Answer, AnswerSource
 from labelcurve.labelling.ids import as_numbers, text_key
 from labelcurve.labelling.recording import Contents
 from labelcurve.labelling.sentiment import read_sentiment
 
 
 def read_corrections(
-    reader: AnswerReader, corpus: Corpus, frames: list[Frame], source: Source
+    reader: AnswerReader, corpus: Corpus, frames: list[Frame], source: AnswerSource
 ) -> Contents:
     project, summed = reader.project, cache(checksum)
     earlier = {

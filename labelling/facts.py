@@ -11,7 +11,7 @@ Reason = Literal["audit", "strategy", "given", "correction"]  # given: we did no
 Through = Literal["export", "sheet", "predictions"]
 
 
-class Setup(BaseModel):
+class ProjectSetup(BaseModel):
     fact: Literal["setup"] = "setup"
     tag: str  # marks this project's predictions
     export: str | None = None
@@ -43,7 +43,7 @@ class Release(BaseModel):
     replaced: bool = False  # its blank sheet was written anew
 
 
-class Source(BaseModel):
+class AnswerSource(BaseModel):
     """What answers come through. It keeps its id when its file is renamed or moved."""
 
     fact: Literal["source"] = "source"
@@ -99,6 +99,6 @@ class Recheck(BaseModel):
 
 
 Fact = Annotated[
-    Setup | Aspects | Batch | Release | Source | Answer | Withdrawal | Recheck,
+    ProjectSetup | Aspects | Batch | Release | AnswerSource | Answer | Withdrawal | Recheck,
     Field(discriminator="fact"),
 ]

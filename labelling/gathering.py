@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from labelcurve.engine.data.decoding import reading
-from labelcurve.engine.data.formats.in_memory import Source as Export
+from labelcurve.engine.data.formats.in_memory import Source
 from labelcurve.engine.data.frame import LABEL_NAMES, header_key
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import file_digest
@@ -14,7 +14,7 @@ from labelcurve.labelling.aspect_options import add_aspects, change_aspects
 from labelcurve.labelling.corpus import Corpus
 from labelcurve.labelling.correction_reading import read_corrections
 from labelcurve.labelling.corrections import STAMP_COLUMN, guess_columns, our_columns, receipt
-from labelcurve.labelling.facts import Answer, Recheck, Source, Through, Withdrawal
+from labelcurve.labelling.facts import Answer, AnswerSource, Recheck, Through, Withdrawal
 from labelcurve.labelling.location import refuse_to_fork
 from labelcurve.labelling.options import Options, with_options
 from labelcurve.labelling.project import Project
@@ -26,7 +26,7 @@ LABEL_OPTIONS = ("labels", "missing", "no_labels")
 PLAIN_LABEL_NAMES = frozenset({"aspect", "aspects", "label", "labels"})
 
 
-def gather(project: Project, export: Export, options: Options, progress: Progress) -> Corpus:
+def gather(project: Project, export: Source, options: Options, progress: Progress) -> Corpus:
     """Nothing is saved here, so bad input leaves the project as it was."""
     earlier, project.settings = project.settings, with_options(project.settings, options)
     corpus = Corpus.read(export, project.settings, options.get("encoding"))
@@ -70,14 +70,14 @@ def _export_name(project: Project, corpus: Corpus) -> str | None:
     return project.stored_name(corpus.path) if corpus.path else None
 
 
-def _source(project: Project, through: Through, path: Path | None, naming: int) -> Source:
+def _source(project: Project, through: Through, path: Path | None, naming: int) -> AnswerSource:
     """A file keeps the naming that it was first read with, and so do its copies."""
     file = project.stored_name(path) if path else None
     digest = file_digest(path) if path and path.is_file() else None
     known = [source for source in project.sources.values() if source.through == through]
     same = [s for s in known if s.file == file] or [s for s in known if s.digest == digest]
     naming = same[0].naming if same else naming
-    return Source(id=-1, through=through, file=file, digest=digest, naming=naming)
+    return AnswerSource(id=-1, through=through, file=file, digest=digest, naming=naming)
 
 
 def _read_file(reader: AnswerReader, corpus: Corpus, path: Path, naming: int) -> list[Contents]:

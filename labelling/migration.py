@@ -7,7 +7,15 @@ from pydantic import BaseModel, model_validator
 
 from labelcurve.engine.data.labels import label_key
 from labelcurve.labelling.aspects import Aspect, Aspects
-from labelcurve.labelling.facts import Answer, Batch, Fact, Release, Setup, Source, Withdrawal
+from labelcurve.labelling.facts import (
+    Answer,
+    AnswerSource,
+    Batch,
+    Fact,
+    ProjectSetup,
+    Release,
+    Withdrawal,
+)
 from labelcurve.labelling.ids import text_key
 from labelcurve.labelling.settings import PinnedEncoder, Settings
 
@@ -74,7 +82,7 @@ def migrated(old: Format1, tag: str) -> list[Fact]:
     took_guesses = str(old.settings.labels).startswith("predicted_labels")
     settings = old.settings.model_copy(update={"labels": None} if took_guesses else {})
     facts: list[Fact] = [
-        Setup(tag=tag, settings=settings, encoder=old.encoder, sheets=old.sheets),
+        ProjectSetup(tag=tag, settings=settings, encoder=old.encoder, sheets=old.sheets),
         Aspects(
             all=[Aspect(id=n, **aspect.model_dump()) for n, aspect in enumerate(old.aspects)],
             ids={
@@ -104,7 +112,7 @@ def migrated(old: Format1, tag: str) -> list[Fact]:
     given = [*old.superseded, *old.answers]
     sources = {file: n for n, file in enumerate(dict.fromkeys(answer.file for answer in given))}
     facts += [
-        Source(id=number, through="sheet" if file else "export", file=file or None, naming=0)
+        AnswerSource(id=number, through="sheet" if file else "export", file=file or None, naming=0)
         for file, number in sources.items()
     ]
     audited = {(name, key) for name, batch in old.batches.items() for key in batch.audit}

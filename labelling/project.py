@@ -18,12 +18,12 @@ from labelcurve.engine.files import atomic_write, content_key, file_digest
 from labelcurve.labelling.aspects import Aspects
 from labelcurve.labelling.facts import (
     Answer,
+    AnswerSource,
     Batch,
     Fact,
+    ProjectSetup,
     Recheck,
     Release,
-    Setup,
-    Source,
     Withdrawal,
 )
 from labelcurve.labelling.log import Log, share_like_folder
@@ -49,16 +49,16 @@ class Project:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.setup = Setup(tag=content_key(folder.resolve().name)[:6])
+        self.setup = ProjectSetup(tag=content_key(folder.resolve().name)[:6])
         self.aspects = Aspects()
         self.namings: list[Aspects] = []  # the aspects as they have been, oldest first
         self.batches: dict[str, Batch] = {}
         self.releases: dict[str, Release] = {}  # by batch
-        self.sources: dict[int, Source] = {}
+        self.sources: dict[int, AnswerSource] = {}
         self.history: list[Answer] = []  # by id, with those that were withdrawn
         self.is_saved = False
         self._withdrawn: set[int] = set()
-        self._logged_setup: Setup | None = None
+        self._logged_setup: ProjectSetup | None = None
         self._unsaved: list[Fact] = []
         self._log, self._migrating = Log(folder / LOG_FILE), False
 
@@ -107,7 +107,7 @@ class Project:
                     self.history.append(fact)
                 case Withdrawal():
                     self._withdrawn.update(fact.answers)
-                case Source():
+                case AnswerSource():
                     self.sources[fact.id] = fact
                 case Batch():
                     self.batches[fact.name] = fact
@@ -118,7 +118,7 @@ class Project:
                     self._recheck(fact)
                 case Aspects():
                     self.namings.append(fact)
-                case Setup():
+                case ProjectSetup():
                     self._logged_setup = fact
 
     def naming(self) -> int:

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from labelcurve.engine.progress import Progress
-from labelcurve.labelling.facts import Answer, Source, Withdrawal
+from labelcurve.labelling.facts import Answer, AnswerSource, Withdrawal
 from labelcurve.labelling.log import now
 from labelcurve.labelling.project import Project
 
 
 @dataclass(frozen=True)
 class Contents:
-    source: Source  # its id is found here
+    source: AnswerSource  # its id is found here
     answers: Sequence[Answer]
     undone: Collection[int] = ()  # corrections whose cell holds the model's guess again
 
@@ -50,13 +50,13 @@ def record(project: Project, files: Sequence[Contents], progress: Progress) -> N
 
 
 def _moved(
-    file: Contents, gone: Iterable[Source], before: Mapping[int, Sequence[Answer]]
-) -> Source | None:
+    file: Contents, gone: Iterable[AnswerSource], before: Mapping[int, Sequence[Answer]]
+) -> AnswerSource | None:
     """The vanished file that this one repeats. One that contradicts it may be a colleague's."""
     said = {answer.said for answer in file.answers}
     questions = set(map(_question, file.answers))
 
-    def repeated(source: Source) -> tuple[float, int]:
+    def repeated(source: AnswerSource) -> tuple[float, int]:
         shared = [answer for answer in before[source.id] if _question(answer) in questions]
         if not shared or any(answer.said not in said for answer in shared):
             return 0, 0

@@ -10,6 +10,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from labelcurve.engine.data.decoding import UnclearEncoding
 from labelcurve.engine.data.formats.files import ZIP_ERRORS, open_file
+from labelcurve.engine.data.formats.header import HEADER_ROWS
 from labelcurve.engine.data.formats.sheet import ROW_ID
 from labelcurve.engine.data.formats.tables import WORKBOOK_ENDINGS, read_frame
 from labelcurve.engine.data.formats.workbook import SeveralSheets, check_unpacked_size
@@ -24,7 +25,7 @@ from labelcurve.labelling.sheet_writing import GUIDE_TAB
 
 ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".json", ".jsonl")
 GLANCE_BYTES = 100_000
-MAX_MEMBERS = TOP_ROWS = 50
+MAX_MEMBERS = 50
 
 
 def find_sheets(project: Project, corpus: Corpus, progress: Progress) -> list[Path]:
@@ -81,7 +82,9 @@ def _tabs_with_answers(path: Path) -> list[str]:
         check_unpacked_size(open_file(path, Reading()))
         with CalamineWorkbook.from_path(path) as book:
             tabs = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
-            return [t.name for t in tabs if t.height and has_answers(t.to_python(nrows=TOP_ROWS))]
+            return [
+                t.name for t in tabs if t.height and has_answers(t.to_python(nrows=HEADER_ROWS))
+            ]
     return []
 
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from labelcurve.benchmarks.report.sheets import Sheet, exported_sheets
+from labelcurve.benchmarks.report.sheets import Sheet, exported_sheets, final_scores
 from labelcurve.benchmarks.statistics import Summary
 
 PACKAGES = r"% Needs \usepackage[T1]{fontenc} and \usepackage{booktabs,graphicx}"
@@ -47,7 +47,7 @@ def to_latex(summary: Summary, title: str) -> str:
 
 
 def final_scores_to_latex(summary: Summary) -> str:
-    return _fragment([_table(sheet) for sheet in exported_sheets(summary)[:1]])
+    return _fragment([_table(final_scores(summary))] if summary.judged else [])
 
 
 def _fragment(blocks: Sequence[str]) -> str:

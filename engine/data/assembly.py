@@ -16,7 +16,13 @@ from labelcurve.engine.data.records import Records, wording
 from labelcurve.engine.data.repeats import find_repeats
 from labelcurve.engine.data.sources import read_parts
 from labelcurve.engine.data.spec import DatasetSpec, Part
-from labelcurve.engine.data.splits import assign_sides, hide_test_text, hold_out, without_test_rows
+from labelcurve.engine.data.splits import (
+    assign_sides,
+    hide_test_text,
+    hold_out,
+    without_test_rows,
+    wordings,
+)
 from labelcurve.engine.data.vectors import Vectors, read_vectors
 from labelcurve.engine.errors import InputError
 
@@ -138,7 +144,7 @@ def _reading_notes(
 def _comparison_notes(dataset: Dataset, as_published: bool) -> Iterator[str]:
     pool, test = dataset.pool, dataset.test
     if as_published:
-        pool_texts = set(map(wording, pool["text"].to_pylist()))
+        pool_texts = wordings(pool)
         if overlap := sum(wording(text) in pool_texts for text in test["text"].to_pylist()):
             yield f"Test rows whose text is also in the pool: {overlap:,} of {len(test):,}."
     reviews = [set(part["group"].drop_null().to_pylist()) for part in (pool, test)]

@@ -70,7 +70,7 @@ def hide_test_text(dataset: Dataset, *, by_group: bool) -> Dataset:
     """Drop the unlabelled rows that would show a learner a test text or a test review."""
     if dataset.unlabelled is None:
         return dataset
-    texts = {wording(text) for text in dataset.test["text"].to_pylist()}
+    texts = wordings(dataset.test)
     groups = set(dataset.test["group"].drop_null().to_pylist()) if by_group else set()
     extra = dataset.unlabelled
     rows = zip(extra["text"].to_pylist(), extra["group"].to_pylist(), strict=True)
@@ -89,9 +89,13 @@ def hide_test_text(dataset: Dataset, *, by_group: bool) -> Dataset:
     )
 
 
+def wordings(part: pa.Table) -> set[str]:
+    return set(map(wording, part["text"].to_pylist()))
+
+
 def without_test_rows(dataset: Dataset) -> Dataset:
     """Drop the pool rows that are copies of a test text."""
-    texts = set(map(wording, dataset.test["text"].to_pylist()))
+    texts = wordings(dataset.test)
     keep = np.array([wording(text) not in texts for text in dataset.pool["text"].to_pylist()])
     if keep.all():
         return dataset

@@ -12,6 +12,7 @@ from labelcurve.engine.data.columns import read_texts
 from labelcurve.engine.data.dataset import Dataset
 from labelcurve.engine.data.records import fold, wording
 from labelcurve.engine.data.spec import resolve_path
+from labelcurve.engine.data.splits import wordings
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.metrics import Marks
 from labelcurve.engine.randomness import stream
@@ -108,7 +109,7 @@ def _rows_of_texts(path: Path, dataset: Dataset) -> tuple[list[int], list[str]]:
     copies: dict[str, dict[int, str]] = {}
     for record in dataset.pool.select(["row", "text"]).to_pylist():
         copies.setdefault(wording(record["text"]), {})[record["row"]] = fold(record["text"])
-    in_test = set(map(wording, dataset.test["text"].to_pylist()))
+    in_test = wordings(dataset.test)
     texts = list(filter(None, read_texts(path)["text"].to_pylist()))
     rows = []
     for text in texts:

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from labelcurve.engine.learners.guided import wording
 from labelcurve.engine.learners.guided.presence import Presence
-from labelcurve.engine.learners.guided.prior import Prior, Scorer, small_talk_signs
+from labelcurve.engine.learners.guided.prior import AspectScorer, Prior, small_talk_signs
 from labelcurve.engine.learners.guided.sample import Sample, embedded, unit
 from labelcurve.engine.learners.seeds.clarity import clarity_scores
 from labelcurve.engine.learners.seeds.matching import SeedTable, count_hits
@@ -53,12 +53,12 @@ class Distillation:
         self.small_talk = embedded(self.task, wording.small_talk(self.task))
 
     @cached_property
-    def from_names(self) -> Scorer:
+    def from_names(self) -> AspectScorer:
         """Without the seed words."""
         return self._aimed(self._prototypes + self._mined)
 
     @cached_property
-    def scorer(self) -> Scorer:
+    def scorer(self) -> AspectScorer:
         task, seeded = self.task, self._seeded[:, None]
         if not seeded.any():
             return self.from_names
@@ -80,7 +80,7 @@ class Distillation:
         presence = Presence.of(self.sample, names, self._named, seeded=self._seeded, polar=polar)
         return Prior(self.scorer, presence)
 
-    def rough_answers(self, scorer: Scorer) -> Tensor:
+    def rough_answers(self, scorer: AspectScorer) -> Tensor:
         """[sample, classes]: how each row is shared out, which is what tells their words apart."""
         scores = scorer.scores(self.sample.passage)
         if self.task.multilabel and self.specific.all():  # a share for "no aspect"
@@ -143,7 +143,7 @@ class Distillation:
         products = self.sample.centred.T @ (targets - targets.mean(0))
         return unit(torch.cholesky_solve(products, self._covariance_factor).T)
 
-    def _aimed(self, directions: Tensor) -> Scorer:
+    def _aimed(self, directions: Tensor) -> AspectScorer:
         directions = unit(directions)
         scores = self.sample.centred @ directions[self.specific].T
         # A rare class shows as a long upper tail, and needs a higher score than a common one.
@@ -155,7 +155,7 @@ class Distillation:
         )
 
     @cached_property
-    def _unaimed(self) -> Scorer:
+    def _unaimed(self) -> AspectScorer:
         """All that does not depend on the directions."""
         vectors, named = self.sample.vectors, self._named[self.specific]
         names = unit(named)
@@ -172,7 +172,7 @@ class Distillation:
         weight = POLARITY_SHARE_WEIGHT if polar else SHARE_WEIGHT[self.task.multilabel]
         shifts = -MEANINGLESS * self._meaningless
         shifts[self.specific] += weight * (shares * len(shares)).log()
-        return Scorer(
+        return AspectScorer(
             mean=self.sample.mean,
             directions=self._prototypes,
             shifts=shifts,

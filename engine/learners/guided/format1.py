@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from labelcurve.engine.learners.guided.context import Passage
-from labelcurve.engine.learners.guided.prior import Scorer
+from labelcurve.engine.learners.guided.prior import AspectScorer
 from labelcurve.engine.learners.guided.vocabulary import Bags
 
 SLACK = 0.6  # a further label needs this much less than the bar,
@@ -15,7 +15,7 @@ REACH = 1.0  # and must be this close to the row's best class
 
 @dataclass(frozen=True)
 class Format1Prior:
-    scorer: Scorer
+    scorer: AspectScorer
 
     def logits(self, passage: Passage, bags: Bags, *, multilabel: bool) -> Tensor:
         """With several labels: positive for the best class, and any near both it and the bar."""

@@ -35,7 +35,7 @@ def small_talk_signs(vectors: Tensor, mean: Tensor, small_talk: Tensor, names: T
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scorer:
+class AspectScorer:
     """A specific class scores along its direction; the general class, by likeness to small talk."""
 
     mean: Tensor  # [dimensions] of the pool's unit vectors
@@ -52,10 +52,8 @@ class Scorer:
         """[rows, classes], with the neighbours' support."""
         nearby, squares = passage.around(self._support, *CONTEXT)
         # Dividing keeps the spread of a row with neighbours like that of a row without.
-        scores = (self._own_scores(passage.rows.vectors) + nearby) / (
-            1 + squares
-        ).sqrt() + self.shifts
-        return scores + self.is_general * self.bar
+        scores = (self._own_scores(passage.rows.vectors) + nearby) / (1 + squares).sqrt()
+        return scores + self.shifts + self.is_general * self.bar
 
     def _own_scores(self, vectors: Tensor) -> Tensor:
         vectors = unit(vectors)
@@ -74,7 +72,7 @@ class Scorer:
 
 @dataclass(frozen=True)
 class Prior:
-    scorer: Scorer
+    scorer: AspectScorer
     presence: Presence
 
     def logits(self, passage: Passage, bags: Bags, *, multilabel: bool) -> Tensor:

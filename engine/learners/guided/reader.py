@@ -12,7 +12,7 @@ from labelcurve.engine.learners.guided.context import ReadingOrder
 from labelcurve.engine.learners.guided.features import FeatureSpace
 from labelcurve.engine.learners.guided.format1 import Format1Prior
 from labelcurve.engine.learners.guided.presence import Presence
-from labelcurve.engine.learners.guided.prior import Prior, Scorer
+from labelcurve.engine.learners.guided.prior import AspectScorer, Prior
 from labelcurve.engine.learners.guided.vocabulary import Vocabulary
 from labelcurve.engine.task import Rows
 
@@ -62,7 +62,7 @@ class Reader:
         def part(title: str, kind: Any) -> Any:
             return kind(**{item.name: tensors[f"{title}.{item.name}"] for item in fields(kind)})
 
-        scorer, current = part("prior", Scorer), "presence.offsets" in tensors
+        scorer, current = part("prior", AspectScorer), "presence.offsets" in tensors
         prior = Prior(scorer, part("presence", Presence)) if current else Format1Prior(scorer)
         space, vocabulary = part("space", FeatureSpace), part("space", Vocabulary)
         return cls(prior, space, vocabulary, multilabel, bool(tensors["context"]))
