@@ -81,9 +81,7 @@ def agree(project: Project) -> Consensus:
         classes = (*classes, NO_ASPECT)
         targets = np.column_stack([targets, ~targets.any(1)])
         known = np.column_stack([known, np.ones(len(known), bool)])
-    # A correction neither brings a row into the audit nor takes it out, disputed or not.
-    asked = [a for a in project.answers if a.labels is not None and a.reason != "correction"]
-    audited = {a.key for a in asked} - {a.key for a in asked if a.reason != "audit"}
+    audited = _audited(project, lambda answer: columns(answer.labels))
     return Consensus(
         classes=classes,
         multilabel=multilabel,
@@ -121,6 +119,20 @@ def disagreement_notes(project: Project, consensus: Consensus) -> Iterator[str]:
             )
             + f" ({shorten(answers[0].text, 50)!r})"
         )
+
+
+def _audited(project: Project, said: Callable[[Answer], object]) -> set[str]:
+    """A correction neither brings a row into the audit nor takes it out.
+
+    One that settles a dispute was made only because the model's guess was wrong.
+    """
+    asked: Votes = {}
+    for answer in project.answers:
+        if answer.labels is not None and answer.reason != "correction":
+            asked.setdefault(answer.key, []).append(answer)
+    drawn = {key: own for key, own in asked.items() if all(a.reason == "audit" for a in own)}
+    corrected = {a.key for a in project.answers if a.reason == "correction" and not a.sentiment}
+    return drawn.keys() - (corrected - _majorities(drawn, said)[0].keys())
 
 
 def _in_words(project: Project, answer: Answer) -> str:

@@ -83,6 +83,15 @@ class Corpus:
             return indices
         return indices.take(np.lexsort((indices, self.keys[self.review_starts[indices]])))
 
+    def further_annotations(self) -> NDArray[np.bool_]:
+        """[texts]: those that only repeat a labelling tool's task, for another annotator."""
+        repeats, records = np.zeros(len(self.records), bool), self.records
+        if self.frame and self.frame.annotated:
+            first: dict[tuple[int, str], int] = {}
+            tasks = enumerate(zip(records.numbers, records.texts, strict=True))
+            repeats[:] = [first.setdefault(task, record) != record for record, task in tasks]
+        return repeats.take(self.record_of)
+
     def table(self, indices: Indices, extra: Sequence[str] = ()) -> pa.Table:
         """These texts and then the extra ones, as a learner sees rows."""
         texts = [*(self.texts[index] for index in indices.tolist()), *extra]

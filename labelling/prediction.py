@@ -147,7 +147,8 @@ def predict(
     if path:
         _write(table, path, corpus)
     # Without a model of sentiment, only the few labelled rows would be counted.
-    summary = _summary(head, answers[has_text], feelings[has_text] if feeling else None)
+    counted = has_text & ~corpus.further_annotations()
+    summary = _summary(head, answers[counted], feelings[counted] if feeling else None)
     return Prediction(rows=table, summary=summary, estimate=estimate, model=fitted)
 
 

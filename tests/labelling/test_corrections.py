@@ -106,3 +106,16 @@ def test_corrections_need_no_project():
     save("out.csv", [first | {"predicted_labels": ALL}, *rest])
     assert by_people(aspects=ASPECTS) == {TEXTS[0]: ALL}
     assert not Path("reviews.labelcurve").exists()
+
+
+def test_a_disputed_audit_row_that_a_correction_settles_stays_out_of_the_audit():
+    export()
+    suggest("ann.csv", k=5, audit=1, aspects=ASPECTS)
+    disputed, *rest = fill_in("ann.csv")
+    save("bob.csv", [disputed | {"labels": "Price; Noise"}, *rest])
+    assert labelcurve.predict("reviews.csv", "out.csv").estimate.audit_rows == 4
+    change = {"predicted_labels": "Price; Taste; Noise"}
+    both = (disputed["text"], rest[0]["text"])
+    save("out.csv", [row | change if row["text"] in both else row for row in read("out.csv")])
+    assert by_people()[disputed["text"]] == "Price; Taste; Noise"
+    assert labelcurve.predict("reviews.csv").estimate.audit_rows == 4

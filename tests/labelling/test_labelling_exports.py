@@ -1,5 +1,6 @@
 """Which export a project belongs to, and which of its columns are people's labels."""
 
+import json
 from pathlib import Path
 
 import datasets
@@ -87,3 +88,14 @@ def test_tables_in_memory_are_exports_too(kind):
     assert {r["text"]: r["predicted_labels"] for r in rows if r["labelled_by"] != "model"} == people
     export()
     assert predicted(project="kept").keys() == set(TEXTS)
+
+
+def test_a_task_with_several_annotations_counts_once_in_the_summary():
+    def summary(annotators):
+        answer = {"result": [{"from_name": "labels", "value": {"choices": ["Price"]}}]}
+        tasks = [{"data": {"text": text}, "annotations": []} for text in TEXTS[:30]]
+        tasks[0]["annotations"] = [answer] * annotators
+        Path("tasks.json").write_text(json.dumps(tasks))
+        return labelcurve.predict("tasks.json", aspects=ASPECTS).summary
+
+    assert summary(3) == summary(1)
