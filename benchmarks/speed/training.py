@@ -1,4 +1,4 @@
-"""One round of a neural learner, against a plain torch loop of the same model and epochs.
+"""One round of a neural learner, against a plain torch loop or, for `setfit`, its package.
 
 A round is a fit and the test predictions. On a CPU each side has one thread, as a trial has, and
 the cores take different cases.
@@ -19,7 +19,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from labelcurve.benchmarks.library import LIBRARY
 from labelcurve.benchmarks.shipped import load_sweep
-from labelcurve.benchmarks.speed.peers import setfit_loop, torch_loops
+from labelcurve.benchmarks.speed.peers import torch_loops
 from labelcurve.engine.decision import Rule
 from labelcurve.engine.devices import default_device, use_threads
 from labelcurve.engine.learners.neural.learner import NeuralLearner
@@ -32,13 +32,13 @@ from labelcurve.engine.task import Rows, spaced
 
 # Learner, epochs, data, labels, seeds.
 CASES = (
-    ("setfit", 1, "cr", 16, 4),
+    ("setfit", 1, "cr", 16, 2),
     ("finetune", 4, "mams", 200, 4),
     ("finetune", 4, "oposum/tv", 200, 5),
     ("lstm", 10, "oposum/tv", 400, 15),
     ("lstm", 10, "mams", 400, 8),
 )
-FLOAT32_SEEDS = {"setfit": 2, "finetune": 1, "lstm": 5}
+FLOAT32_SEEDS = {"setfit": 1, "finetune": 1, "lstm": 5}
 
 
 def measure(cases: Sequence[tuple[str, int, str, int, int]] = CASES) -> list[dict[str, Any]]:
@@ -52,7 +52,7 @@ def _race(learner: str, epochs: int, data: str, labels: int, seeds: int) -> dict
     sizes = {"strategies": "random", "batch_size": labels, "budget": labels, "all_labels": False}
     [configuration] = Planner(load_sweep(grid | sizes), LIBRARY).configurations()
     evaluation, job = local_evaluation(configuration), replace(configuration.job(), threshold=0.5)
-    peers = {"lstm": _plain_lstm, "finetune": _plain_finetune, "setfit": _plain_setfit}
+    peers = {"lstm": _plain_lstm, "finetune": _plain_finetune, "setfit": _setfit_package}
     plain = peers[learner](evaluation, vars(job.learner))
     run_locally(evaluation, replace(job, schedule=[16], seeds=[0]))  # both sides warm up
     tuned = partial(plain, bfloat16=_trains_in_bfloat16(job, evaluation))
@@ -116,7 +116,9 @@ def _plain_finetune(evaluation: Evaluation, settings: dict[str, Any]) -> Callabl
     return partial(_train, evaluation, build, task.pool.texts, evaluation.test.texts, settings)
 
 
-def _plain_setfit(evaluation: Evaluation, settings: dict[str, Any]) -> Callable[..., Tensor]:
+def _setfit_package(evaluation: Evaluation, settings: dict[str, Any]) -> Callable[..., Tensor]:
+    from labelcurve.benchmarks.speed.peers import setfit_package  # slow to import
+
     assert evaluation.task.encoder is not None
     model = SentenceTransformer(str(evaluation.task.encoder.folder))
 
@@ -124,7 +126,7 @@ def _plain_setfit(evaluation: Evaluation, settings: dict[str, Any]) -> Callable[
         texts = [evaluation.task.pool.texts[row] for row in ids.tolist()]
         answers = evaluation.pool_targets[ids].byte().argmax(1).tolist()
         test = evaluation.test.texts
-        return setfit_loop.train_and_predict(
+        return setfit_package.train_and_predict(
             model, texts, answers, test, settings, bfloat16=bfloat16
         )
 

@@ -28,7 +28,6 @@ USUAL_BAR, BAR_SLOPE, USUAL_SPECIFICITY, BAR_RANGE = 2.1, 13.0, 0.14, (0.5, 2.5)
 SHARE_SHARPNESS = 20.0
 SHARE_WEIGHT = {False: 0.15, True: 0.6}  # by whether the task is multi-label
 POLARITY_SHARE_WEIGHT = 3.0  # two opposites share one axis, whose middle centring has moved
-TAIL_WEIGHT = 0.2
 MEANINGLESS = 2.0  # taken from a second catch-all class, whose name says nothing of its rows
 SHARPNESS = 3.0  # of the rough answers
 NO_ASPECT_SLACK = 0.6  # below the bar, since it lacks the general class's gain from small talk
@@ -146,13 +145,7 @@ class Distillation:
     def _aimed(self, directions: Tensor) -> AspectScorer:
         directions = unit(directions)
         scores = self.sample.centred @ directions[self.specific].T
-        # A rare class shows as a long upper tail, and needs a higher score than a common one.
-        skewness = (scores / _spread(scores)).pow(3).mean(0)
-        shifts = self._unaimed.shifts.clone()
-        shifts[self.specific] -= TAIL_WEIGHT * (skewness - skewness.mean())
-        return replace(
-            self._unaimed, directions=directions / _spread(scores.flatten()), shifts=shifts
-        )
+        return replace(self._unaimed, directions=directions / _spread(scores.flatten()))
 
     @cached_property
     def _unaimed(self) -> AspectScorer:

@@ -27,7 +27,7 @@ from labelcurve.engine.task import Labels, Rows, Task
 class Guided(Learner):
     """Starts from class names, descriptions and seed words, and lets labels outweigh them."""
 
-    version = 3
+    version = 4
     needs = frozenset({"vectors", "optional_seed_words"})
     has_prior = True
     warm_start = False
@@ -62,6 +62,8 @@ class Guided(Learner):
         labelled, multilabel = task.pool.take(labels.ids), task.multilabel
         reading = self._reader.read(labelled)
         trust = self.trust * wording.says_anything(self._as_told(task))
+        if len(task.classes) == 2 and not multilabel:
+            trust /= 2  # their scores mirror each other, which doubles the gap between them
         if trust and len(labels):
             trust = fit_trust(
                 reading[0],

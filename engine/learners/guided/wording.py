@@ -51,11 +51,18 @@ POLARITIES = {
     "conflict": "it is good but it has problems|I like some of it, but not the rest|"
     "a nice {subject}, although it could be better",
 }
-POLARITY_SPELLINGS = {"pos": "positive", "neg": "negative", "neu": "neutral", "mixed": "conflict"}
+POLARITY_SPELLINGS = {
+    **dict.fromkeys(("pos", "positif", "positiv", "positivo", "positief"), "positive"),
+    **dict.fromkeys(("neg", "négatif", "negatif", "negativ", "negativo", "negatief"), "negative"),
+    **dict.fromkeys(("neu", "neutre", "neutro", "neutraal"), "neutral"),
+    **dict.fromkeys(("mixed", "mitigé", "gemischt"), "conflict"),
+}
 # Words that name the class of all other rows, the surest first.
 CATCH_ALL = (
     "none|no aspect|no category|n a|general|other|others|miscellaneous|misc|"
-    "anecdotes miscellaneous|off topic|irrelevant|uncategorized|uncategorised"
+    "anecdotes miscellaneous|off topic|irrelevant|uncategorized|uncategorised|"
+    "aucun|général|autre|autres|divers|keine|allgemein|andere|sonstiges|sonstige|"
+    "ninguno|otro|otros|nessuno|generale|altro|nenhum|geral|outro|outros|geen|algemeen|overig"
 )
 
 

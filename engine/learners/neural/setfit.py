@@ -26,6 +26,7 @@ from labelcurve.engine.task import Rows, Task
 class SetFit(NeuralLearner):
     """The encoder trained on pairs of labelled rows, under a logistic regression."""
 
+    version = 2
     needs = frozenset({"encoder"})
     gpu_share, gpu_from_rows = 1.0, 0
     usual_epochs = 1
@@ -49,10 +50,12 @@ class SetFit(NeuralLearner):
         pairs, alike = draw_pairs(targets.bool().cpu().numpy(), self.pairs, rng)
 
         def loss(batch: NDArray[np.int64]) -> Tensor:
-            ids = torch.from_numpy(pairs[batch].ravel())
+            # With few rows, most are in several pairs of a batch, and are read only once.
+            ids, places = torch.from_numpy(pairs[batch].ravel()).unique(return_inverse=True)
             order = inputs.lengths[ids].argsort(stable=True)
             with network.training_precision():
-                vectors = network.features(inputs.take(ids[order])).float()[order.argsort()]
+                vectors = network.features(inputs.take(ids[order])).float()
+            vectors = vectors[order.argsort()[places]]
             wanted = torch.from_numpy(alike[batch]).to(vectors)
             return mse_loss(cosine_similarity(vectors[0::2], vectors[1::2]), wanted)
 

@@ -125,6 +125,8 @@ class StudentBow(Student):
 class StudentW2v(Student):
     """Imitates the seed-word teacher from the mean of word2vec vectors."""
 
+    version = 2
+
     hides_seeds: ClassVar[bool] = False
 
     l2: NonNegativeFloat = 3e-3

@@ -26,8 +26,8 @@ DIMENSIONS = 200
 WINDOW = 5
 MIN_COUNT = 2
 # A small corpus needs more passes than word2vec's usual five to place its words.
-WORDS_TO_SEE = 1_500_000
-MIN_EPOCHS, MAX_EPOCHS = 3, 30
+WORDS_TO_SEE = 5_000_000
+MIN_EPOCHS, MAX_EPOCHS = 3, 60
 MAX_WORDS_READ = 300_000  # files list the commonest words first
 
 
