@@ -43,7 +43,7 @@ class Autoencoder(TrainedOnText):
     version = 2
 
     learning_rate: PositiveFloat = 0.01
-    max_steps: PositiveInt = 1_500
+    max_steps: PositiveInt = 300
     word_vectors: Path | None = None
 
     def __post_init__(self) -> None:
@@ -129,7 +129,6 @@ class Autoencoder(TrainedOnText):
 class Abae(Autoencoder):
     """Finds topics without supervision, then names each after the nearest aspect's seed words."""
 
-    max_steps: PositiveInt = 300  # its topics get no nearer to the aspects after that
     topics: PositiveInt | None = None  # by default, one for each class
     orthogonality: NonNegativeFloat = 0.1
 
