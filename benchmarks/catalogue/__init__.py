@@ -34,7 +34,7 @@ def entries() -> list[dict[str, object]]:
 
 def is_available(name: str) -> bool:
     """Whether the entry's files are at hand or can be downloaded."""
-    return all(_has_files(entry) for entry in _members(name.removesuffix(":sentiment")))
+    return all(_has_files(entry) for entry in _members(_name_and_task(name)[0]))
 
 
 def _own_data(spec: DatasetSpec, base: Path) -> DatasetSpec | None:
@@ -52,8 +52,13 @@ def _own_data(spec: DatasetSpec, base: Path) -> DatasetSpec | None:
 
 def _name_and_keys(spec: DatasetSpec) -> tuple[str, dict[str, object]]:
     given = spec.model_dump(exclude_defaults=True, exclude={"name"})
-    name = spec.name.removesuffix(":sentiment")
-    return name, given if name == spec.name else given | {"task": "sentiment"}
+    name, task = _name_and_task(spec.name)
+    return name, given | {"task": task} if task else given
+
+
+def _name_and_task(name: str) -> tuple[str, str | None]:
+    start, _, task = name.rpartition(":")
+    return (start, task) if task in ("sentiment", "opinions") else (name, None)
 
 
 def _from_catalogue(spec: DatasetSpec) -> list[DatasetSpec]:

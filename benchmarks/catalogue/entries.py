@@ -1,7 +1,8 @@
 """The catalogue's entries by name."""
 
+from labelcurve.benchmarks.catalogue.cebab import CEBAB
 from labelcurve.benchmarks.catalogue.intents import INTENTS
 from labelcurve.benchmarks.catalogue.reviews import OPOSUM, REVIEWS
 
-ENTRIES = {entry.name: entry for entry in (*REVIEWS, *INTENTS)}
+ENTRIES = {entry.name: entry for entry in (*REVIEWS, *CEBAB, *INTENTS)}
 COLLECTIONS = {"oposum": OPOSUM}

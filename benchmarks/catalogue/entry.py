@@ -14,6 +14,7 @@ class File(NamedTuple):
     name: str
     sha256: str | None = None  # pinned for every file that is downloaded
     beside: "File | None" = None  # a file that its reader needs too
+    member: str | None = None  # the part of this zip file that is meant
 
 
 class Pool(NamedTuple):

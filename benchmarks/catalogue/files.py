@@ -1,11 +1,12 @@
 """Finding a catalogue entry's files: in the package, in LABELCURVE_DATA, in the cache or online."""
 
 import os
+import zipfile
 from pathlib import Path
 
 from labelcurve.benchmarks.catalogue.entry import Entry, File
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.files import cache_root, file_digest
+from labelcurve.engine.files import atomic_write, cache_root, file_digest
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -25,6 +26,8 @@ def cached_path(entry: Entry, file: File) -> Path:
 
 def fetch(entry: Entry, file: File) -> Path:
     """A path to the file, whose content matches the pinned checksum where there is one."""
+    if file.member:
+        return _unpacked(entry, fetch(entry, file._replace(member=None)), file.member)
     if file.beside:
         fetch(entry, file.beside)
     if path := local_path(entry, file):
@@ -54,4 +57,11 @@ def fetch(entry: Entry, file: File) -> Path:
         raise InputError(
             f"Cannot download {url} for {entry.name} ({cause}). Try again, or {by_hand}."
         ) from error
+    return path
+
+
+def _unpacked(entry: Entry, archive: Path, member: str) -> Path:
+    if not (path := cached_path(entry, File(member))).is_file():
+        with zipfile.ZipFile(archive) as packed, atomic_write(path) as scratch:
+            scratch.write_bytes(packed.read(member))
     return path

@@ -138,7 +138,7 @@ REVIEWS = (
     *OPOSUM,
     Entry(
         name="mams",
-        description="Restaurant sentences with several aspects each; 8 aspects or sentiment",
+        description="Restaurant sentences with several aspects each; 8 aspects with sentiment",
         credit="Jiang, Chen, Xu, Ao and Yang, EMNLP 2019",
         licence="Apache-2.0",
         folder="mams_acsa",
@@ -159,7 +159,7 @@ REVIEWS = (
     ),
     Entry(
         name="oats/amazon_ff",
-        description="Sentences of Amazon fine food reviews; 11 aspects or sentiment",
+        description="Sentences of Amazon fine food reviews; 11 aspects with sentiment",
         credit="Chebolu, Dernoncourt, Lipka and Solorio, OATS, LREC-COLING 2024",
         licence="None stated; the authors ask for a citation",
         folder="oats_amazon_ff",
@@ -184,7 +184,7 @@ REVIEWS = (
     ),
     Entry(
         name="semeval2014",
-        description="Restaurant sentences; 5 aspects or sentiment",
+        description="Restaurant sentences; 5 aspects with sentiment",
         credit="Pontiki et al., SemEval-2014 Task 4; Ganu et al., 2009",
         licence="META-SHARE terms; not to be passed on",
         folder="semeval2014_restaurants",
@@ -197,7 +197,7 @@ REVIEWS = (
     ),
     Entry(
         name="semeval2016/en",
-        description="Sentences of English restaurant reviews; 12 aspects or sentiment",
+        description="Sentences of English restaurant reviews; 12 aspects with sentiment",
         credit="Pontiki et al., SemEval-2016 Task 5",
         licence="META-SHARE terms: non-commercial, no redistribution",
         folder="semeval2016_en_restaurants",
@@ -210,7 +210,7 @@ REVIEWS = (
     ),
     Entry(
         name="semeval2016/fr",
-        description="Sentences of French restaurant reviews; 12 aspects or sentiment",
+        description="Sentences of French restaurant reviews; 12 aspects with sentiment",
         credit="Pontiki et al., SemEval-2016 Task 5; Apidianaki, Tannier and Richart, LREC 2016",
         licence="CC BY-NC-ND 4.0 for the annotations; the texts may not be passed on",
         folder="semeval2016_fr_restaurants",

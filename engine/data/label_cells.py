@@ -7,10 +7,13 @@ from labelcurve.engine.data.column_choice import read_flag
 from labelcurve.engine.data.formats import doccano, label_studio, sheet
 from labelcurve.engine.data.frame import Cell, Frame
 from labelcurve.engine.data.labels import label_key, named_classes
+from labelcurve.engine.data.missing_labels import without_missing
+from labelcurve.engine.data.opinions import SENTIMENTS, opinion, sentiment_named
 from labelcurve.engine.data.records import LabelCell, fold
 from labelcurve.engine.data.spec import DatasetSpec
-from labelcurve.engine.errors import InputError
+from labelcurve.engine.errors import InputError, unknown
 
+NOT_MENTIONED = frozenset({"", "none", "(none)", "unknown", "not mentioned"})
 WHOLE_NUMBER = re.compile(r"\s*(-?\d+)\.0+\s*")  # how a column of integers with gaps is exported
 
 
@@ -45,6 +48,21 @@ def flagged_classes(frame: Frame, columns: Sequence[str]) -> list[LabelCell]:
                     f"{frame.origin}, row {frame.numbers[row]}: the column {column!r} holds "
                     f"{cell[:60]!r}. In a list of label columns, each cell is 1, 0 or blank."
                 )
+    return found
+
+
+def opinion_cells(frame: Frame, columns: Sequence[str], spec: DatasetSpec) -> list[LabelCell]:
+    """From a column for each aspect, with its sentiment. A `missing` cell unlabels its row."""
+    found: list[LabelCell] = [()] * len(frame.numbers)
+    for column in columns:
+        for row, cell in enumerate(without_missing([*frame.cells(column)], spec)):
+            if cell is None or (earlier := found[row]) is None:
+                found[row] = None
+            elif sentiment := sentiment_named(str(cell)):
+                found[row] = (*earlier, opinion(column, sentiment))
+            elif fold(str(cell)) not in NOT_MENTIONED:
+                problem = unknown("sentiment", str(cell)[:60], SENTIMENTS)
+                raise InputError(f"{frame.origin}, row {frame.numbers[row]}: {problem}")
     return found
 
 

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from labelcurve.engine.data.limits import MAX_CLASS_CHARACTERS, MAX_CLASSES, check_limit
 from labelcurve.engine.data.missing_labels import ask_about_markers
+from labelcurve.engine.data.opinions import opinion, plain_sentiments, split_opinion
 from labelcurve.engine.data.records import LabelCell, Records, fold, tidy
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.errors import InputError, unknown
@@ -59,10 +60,28 @@ def interpret_labels(sources: Sequence[Records], spec: DatasetSpec) -> Labelling
         kept = (name for name in names if label_key(name) not in ignored)
         return [" ".join(tidy(renamed.get(label_key(name), name)).split()) for name in kept]
 
+    def opinions(cell: Cell, labels: Iterable[str]) -> Iterator[str]:
+        for aspect, sentiment in map(split_opinion, labels):
+            for name in current([aspect]):
+                if sentiment is None:
+                    raise InputError(
+                        f"{locate(cell)}: {aspect.strip()!r} has no sentiment. With the task "
+                        "opinions, a label is written like food:negative."
+                    )
+                yield from (opinion(name, own) for own in plain_sentiments(sentiment))
+
     listed = list(spec.aspects or ())
     declared = current(name for source in sources for name in source.classes)
     typed = _split_cells(cells, spec, named_classes(spec) | set(map(label_key, declared)), locate)
-    names = {cell: current(labels) for cell, labels in typed.items() if labels is not None}
+    names = {
+        cell: list(opinions(cell, labels)) if spec.task == "opinions" else current(labels)
+        for cell, labels in typed.items()
+        if labels is not None
+    }
+    if spec.task == "aspects" and not (listed or declared):
+        # Where food and food:negative both occur, they are one aspect.
+        bare = {label_key(label) for labels in names.values() for label in labels}
+        names = {cell: [_aspect_of(one, bare) for one in labels] for cell, labels in names.items()}
     spellings: Counter[str] = Counter()
     for cell, labels in names.items():
         for label in labels:
@@ -128,6 +147,11 @@ def named_classes(spec: DatasetSpec) -> set[str]:
     """The keys of the labels that a spec mentions. Each is one class, however it looks."""
     names = (*(spec.aspects or ()), spec.general or "", *spec.rename, *spec.ignore)
     return set(map(label_key, names))
+
+
+def _aspect_of(label: str, among: set[str]) -> str:
+    aspect, _ = split_opinion(label)
+    return aspect if label_key(aspect) in among else label
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

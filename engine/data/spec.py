@@ -19,6 +19,7 @@ from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.errors import InputError
 
 Part = Literal["train", "test", "validation", "unlabelled"]
+Task = Literal["aspects", "sentiment", "opinions"]
 PARTS: tuple[Part, ...] = ("train", "test", "validation", "unlabelled")
 
 
@@ -79,7 +80,7 @@ class DatasetSpec(Reading):
     vectors: str | dict[Part, str] | None = None
 
     # What the labels mean.
-    task: Literal["aspects", "sentiment"] = "aspects"
+    task: Task = "aspects"
     subject: str | None = None
     general: str | None = None
     aspects: tuple[str, ...] | dict[str, str | None] | None = None
@@ -110,7 +111,8 @@ class DatasetSpec(Reading):
             if not (keys.get("hub") or train):
                 raise ValueError("a data set needs a catalogue `name`, a `train` file or `hub`")
             name = keys.get("hub") or PurePath(str(train)).stem
-            keys["name"] = f"{name}:sentiment" if keys.get("task") == "sentiment" else name
+            task = keys.get("task", "aspects")
+            keys["name"] = name if task == "aspects" else f"{name}:{task}"
             keys["name"] += shots_suffix(keys.get("shots"))
         return keys
 

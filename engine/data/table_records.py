@@ -5,7 +5,7 @@ from typing import Literal
 
 from labelcurve.engine.data.column_choice import find_column, label_columns, named, text_column
 from labelcurve.engine.data.frame import LABEL_NAMES, TEXT_NAMES, Frame, header_key
-from labelcurve.engine.data.label_cells import flagged_classes, label_cells, plain
+from labelcurve.engine.data.label_cells import flagged_classes, label_cells, opinion_cells, plain
 from labelcurve.engine.data.missing_labels import without_missing
 from labelcurve.engine.data.records import LabelCell, Records, fold
 from labelcurve.engine.data.spec import DatasetSpec
@@ -26,7 +26,9 @@ def table_records(frame: Frame, spec: DatasetSpec, use: LabelUse) -> Records:
         raise InputError(f"{frame.origin}: {text!r} cannot hold both the text and the labels.")
     records = Records(origin=frame.origin)
     cells: Sequence[LabelCell] = [None] * len(frame.numbers)
-    if isinstance(labels, list):
+    if isinstance(labels, list) and spec.task == "opinions":
+        cells, records.multilabel = opinion_cells(frame, labels, spec), True
+    elif isinstance(labels, list):
         cells = flagged_classes(frame, labels)
         records.classes, records.multilabel = sorted(labels, key=fold), True
     elif labels:

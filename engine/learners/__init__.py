@@ -3,7 +3,7 @@
 from typing import Any
 
 from labelcurve.engine.learner import Learner
-from labelcurve.engine.learners import guided, neural, seeds
+from labelcurve.engine.learners import guided, neural, opinions, seeds
 from labelcurve.engine.registry.components import Registry
 
 
@@ -19,6 +19,12 @@ LEARNERS = Registry(
     "learner",
     "labelcurve.learners",
     Learner,  # type: ignore[type-abstract]
-    {"linear": f"{__name__}.linear:Linear", **neural.LEARNERS, **seeds.LEARNERS, **guided.LEARNERS},
+    {
+        "linear": f"{__name__}.linear:Linear",
+        **neural.LEARNERS,
+        **seeds.LEARNERS,
+        **guided.LEARNERS,
+        **opinions.LEARNERS,
+    },
     adapter=_from_scikit_learn,
 )

@@ -1,6 +1,6 @@
 """Tasks and rows for use in this process. What the cache lacks is embedded here, with no Ray."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -50,10 +50,13 @@ class Embedder:
     def with_phrases(self, task: Task, learner: Learner) -> Task:
         """For a task whose classes have been changed."""
         learner.check(task)
-        phrases = tuple(dict.fromkeys(learner.phrases(task)))
-        fill_cache(self.model, phrases, (), self._start, self.progress)
-        vectors = self.reader.phrases(self.model, phrases).items()
-        return replace(task, phrases={p: torch.tensor(v, device=self.device) for p, v in vectors})
+        return replace(task, phrases=self.phrases(learner.phrases(task)))
+
+    def phrases(self, texts: Iterable[str]) -> dict[str, torch.Tensor]:
+        distinct = tuple(dict.fromkeys(texts))
+        fill_cache(self.model, distinct, (), self._start, self.progress)
+        vectors = self.reader.phrases(self.model, distinct).items()
+        return {text: torch.tensor(vector, device=self.device) for text, vector in vectors}
 
     @cached_property
     def _encoder(self) -> InProcess:
