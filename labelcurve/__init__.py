@@ -21,9 +21,11 @@ if TYPE_CHECKING:
     from labelcurve.engine.strategy import State as State
     from labelcurve.engine.strategy import Strategy as Strategy
     from labelcurve.engine.sweeps.schema import Sweep as Sweep
+    from labelcurve.labelling.discovery import discover as discover
     from labelcurve.labelling.model import Model as Model
     from labelcurve.labelling.model import load_model as load_model
     from labelcurve.labelling.prediction import predict as predict
+    from labelcurve.labelling.settling import settle as settle
     from labelcurve.labelling.suggestion import suggest as suggest
     from labelcurve.seed_advice import advise_seeds as advise_seeds
 
@@ -37,6 +39,8 @@ _HOMES = {
     "engine.strategy": ("ScoreStrategy", "State", "Strategy"),
     "engine.sweeps.schema": ("Sweep",),
     "seed_advice": ("advise_seeds",),
+    "labelling.discovery": ("discover",),
+    "labelling.settling": ("settle",),
     "labelling.model": ("Model", "load_model"),
     "labelling.prediction": ("predict",),
     "labelling.suggestion": ("suggest",),

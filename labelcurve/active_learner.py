@@ -215,7 +215,7 @@ class ActiveLearner:
         if texts is not None:
             table, given = read_rows([texts] if isinstance(texts, str) else texts, reading)
             rows = self._embedder.rows(table, self._setup.needs)
-        return beside_texts(given, Head.of(self._up_to_date()).columns(rows))
+        return beside_texts(given, Head.of(self._up_to_date()).columns(rows)[0])
 
     def save(self, path: str | Path) -> None:
         """Write the settings, the texts and the labels to one JSON file, for `load`."""

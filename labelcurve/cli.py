@@ -173,8 +173,8 @@ def advise_seeds(
     )
 
 
-app.command()(labelling.suggest)
-app.command()(labelling.predict)
+for command in labelling.COMMANDS:
+    app.command()(command)
 
 
 @app.command("list")

@@ -1,4 +1,4 @@
-"""`labelcurve suggest` and `labelcurve predict`. The work is imported only when one runs."""
+"""The commands that work on a labelling project. The work is imported only when one runs."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -41,7 +41,15 @@ SHARED_OPTIONS: dict[str, Any] = {
     ],
     "no_labels": Annotated[bool | None, _one("No column of FILE holds labels.", "--no-labels")],
     "language": Annotated[str | None, _one("The texts' language; detected by default.")],
+    "opinions": Annotated[
+        bool | None, _one("Give each aspect a sentiment.", "--opinions/--no-opinions")
+    ],
+    "stars": Annotated[str | None, _one("A column of ratings, to learn sentiment from.")],
+    "random_labels": Annotated[
+        bool | None, _one("Your own labels are a random sample.", "--random-labels/--chosen-labels")
+    ],
     "encoder": Encoder,
+    "sentiment_encoder": Annotated[str | None, _one("The model that reads sentiment.")],
     "learner": Annotated[str | None, _one("A name, plug-in or tuned.yaml; guided by default.")],
 }
 
@@ -64,7 +72,9 @@ def suggest(
     out: Annotated[Path, _one("The sheet to write: .xlsx, .csv, or .json for Label Studio.")],
     k: Annotated[int, typer.Option("-k", "--rows", help="How many rows to label.")] = 50,
     release: Annotated[bool, _one("Free the rows that nobody has answered.", "--release")] = False,
-    audit: Annotated[float, typer.Option(help="The share of rows drawn at random.")] = 0.2,
+    audit: Annotated[float, typer.Option(help="The share of rows drawn at random.")] = 0.4,
+    more: Annotated[str | None, _one("Ask for likely examples of this aspect.")] = None,
+    complaints: Annotated[bool, _one("Ask for likely complaints.", "--complaints")] = False,
     strategy: Annotated[str | None, _one("As --learner, to choose rows; auto by default.")] = None,
     candidates: Annotated[int | None, _one("Texts to choose among; 20,000 by default.")] = None,
     seed: Annotated[int | None, _one("The random seed; 0 by default.")] = None,
@@ -86,6 +96,7 @@ def suggest(
     terminal.say(f"Wrote {len(found.rows):,} rows to {out}.", "bold")
     names = ", ".join(found.counts["aspect"].to_pylist())
     terminal.say(f"Under 'labels' write any of {names} with ; between them, or (none), or skip.")
+    terminal.say("To count complaints too, give each its sentiment, as in ASPECT:negative.")
     terminal.say(f"Then run this again with another --out. The project is in {found.project}.")
 
 
@@ -97,22 +108,72 @@ def predict(
     save_model: Annotated[Path | None, _one("A folder to save the model in.")] = None,
     model: Annotated[Path | None, _one("A saved model to use in place of a project.")] = None,
     sentiment: Annotated[str | None, _one("The column that holds the sentiment.")] = None,
+    by: Annotated[list[str] | None, _one("A column whose values to compare; may repeat.")] = None,
+    date: Annotated[str | None, _one("A column of dates, for trends.")] = None,
+    period: Annotated[str | None, _one("day, week, month, quarter or year.")] = None,
+    date_order: Annotated[str | None, _one("dmy, mdy or ymd, if the dates leave it open.")] = None,
+    margin: Annotated[float, typer.Option(help="The precision wanted of shares, in points.")] = 3,
+    shares: Annotated[Path | None, _one("A file for the table of all shares.")] = None,
+    report: Annotated[Path | None, _one("An HTML page of the findings. It quotes reviews.")] = None,
     **options: Any,
 ) -> None:
     """Label every row, keeping your columns and labels, and sum them up by aspect."""
+    from labelcurve import labelling_terminal
     from labelcurve.labelling import prediction
 
     with showing_progress() as progress:
         found = prediction.predict(progress=progress, **_arguments(context.params | options))
-    terminal.print_rows(
-        [row | {"share": f"{row['share']:.1%}"} for row in found.summary.to_pylist()]
-    )
-    for sentence in found.estimate.sentences() if found.estimate else ():
-        terminal.say(sentence)
+    labelling_terminal.print_prediction(found)
+    for path in filter(None, (shares, report)):
+        terminal.say(f"Wrote {path}.", "bold")
     if out:
         terminal.say(f"Wrote {len(found.rows):,} rows to {out}.", "bold")
     if save_model:
         terminal.say(f"Saved the model in {save_model}.")
+
+
+@works_on_a_project
+def discover(
+    context: typer.Context,
+    file: File,
+    out: Annotated[Path | None, _one("A .txt file for the proposals, for --seed-words.")] = None,
+    k: Annotated[int, typer.Option("-k", help="The most aspects to propose.")] = 15,
+    everything: Annotated[bool, _one("Also look at rows that have an aspect.", "--all")] = False,
+    seed: Annotated[int | None, _one("The random seed; 0 by default.")] = None,
+    **options: Any,
+) -> None:
+    """Propose aspects for a corpus or, later, for the rows that have none."""
+    from labelcurve import labelling_terminal
+    from labelcurve.labelling import discovery
+
+    with showing_progress() as progress:
+        found = discovery.discover(progress=progress, **_arguments(context.params | options))
+    labelling_terminal.print_proposals(found)
+    if out:
+        terminal.say(f"Wrote {out}. Edit it, and give it to suggest with --seed-words.", "bold")
+
+
+@works_on_a_project
+def settle(
+    context: typer.Context,
+    file: File,
+    out: Annotated[Path | None, _one("A sheet for the labels to look at again.")] = None,
+    k: Annotated[int, typer.Option("-k", "--rows", help="The most rows to list.")] = 50,
+    **options: Any,
+) -> None:
+    """Show how well people agree, and list the disputed and unlikely labels."""
+    from labelcurve import labelling_terminal
+    from labelcurve.labelling import settling
+
+    with showing_progress() as progress:
+        found = settling.settle(progress=progress, **_arguments(context.params | options))
+    labelling_terminal.print_settlement(found)
+    if out and len(found.rows):
+        terminal.say(f"Wrote {len(found.rows):,} rows to {out}.", "bold")
+        terminal.say("Write the right labels into it. They overrule all earlier ones.")
+
+
+COMMANDS = (discover, suggest, settle, predict)
 
 
 def _arguments(options: Mapping[str, Any]) -> dict[str, Any]:

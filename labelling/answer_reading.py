@@ -26,6 +26,7 @@ from labelcurve.labelling.facts import Answer, Batch
 from labelcurve.labelling.ids import parse_id, text_key
 from labelcurve.labelling.project import Project
 from labelcurve.labelling.sentiment import read_sentiment
+from labelcurve.labelling.sheet_writing import ASIDES
 
 MAX_PROBLEMS_SHOWN = 10
 ROWS_SEARCHED = 100_000
@@ -39,8 +40,12 @@ class AnswerReader:
         self.project, self.progress = project, progress
         self.labels = cache(self._label_reader)
         self.today: LabelReader = self.labels(project.naming())
-        self._batch_of = {key: batch for batch in project.batches.values() for key in batch.texts}
-        self._audited = {(b.name, key) for b in project.batches.values() for key in b.audit}
+        self._batch_of = {
+            key: batch
+            for batch in project.batches.values()
+            if not batch.overrules
+            for key in batch.texts
+        }
         self._problems: list[str] = []
 
     def _label_reader(self, naming: int) -> LabelReader:
@@ -115,7 +120,7 @@ class AnswerReader:
         )
         blank: list[Cell] = [""] * len(frame.numbers)
         columns = [frame.cells(find_column(frame, c[0])) if c and c[0] else blank for c in chosen]
-        self._point_out_labels(frame, list(chain(*chosen)))
+        self._point_out_labels(frame, [*chain(*chosen), *ASIDES])
         self.refuse_lost_names(frame.origin, columns[0])
         answers: list[Answer] = []
         tab = str(frame.details.get("sheet", "")) or None
@@ -149,15 +154,12 @@ class AnswerReader:
         if not feeling and isinstance(cell, str) and not cell.strip():
             return []
         batch, key = self._identify(row_id or "", text)
-        labels = self.labels(batch.naming if batch and row_id is not None else naming).read(cell)
-        answer = Answer(key=key, text=batch.texts[key] if batch else text, row=row)
-        if batch:
-            answer.batch, answer.asked, answer.reason = batch.name, tuple(batch.asked), "strategy"
-            if (batch.name, key) in self._audited:
-                answer.reason, answer.probability = "audit", batch.probability
+        reader = self.labels(batch.naming if batch and row_id is not None else naming)
+        labels = reader.read(cell)
+        answer = batch.question(key, row) if batch else Answer(key=key, text=text, row=row)
         felt = [answer.model_copy(update={"sentiment": feeling})] if feeling else []
         if isinstance(labels, tuple):
-            answer.labels = labels
+            answer.labels, answer.opinions = labels, reader.opinions(cell)
         return felt if labels is None else [answer, *felt]
 
     def _identify(self, row_id: Cell, text: str) -> tuple[Batch | None, str]:

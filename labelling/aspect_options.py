@@ -7,6 +7,7 @@ from pathlib import Path
 
 from labelcurve.engine.data.formats.sheet import SKIP_WORDS
 from labelcurve.engine.data.labels import interpret_labels, label_key
+from labelcurve.engine.data.opinions import split_opinion
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.progress import Progress
@@ -71,7 +72,8 @@ def _classes_in_export(corpus: Corpus, settings: Settings, progress: Progress) -
     for name in (labelling.classes[index] for index, count in counts.items() if count <= 2):
         for nearest in get_close_matches(name, common, n=1, cutoff=0.8):
             progress.note(f'Is {name!r} a slip for {nearest!r}? Then --rename "{name}={nearest}".')
-    return [name for name in labelling.classes if label_key(name) not in SKIP_WORDS]
+    names = (split_opinion(name)[0] for name in labelling.classes)
+    return [name for name in names if label_key(name) not in SKIP_WORDS]
 
 
 def _add_seed_words(aspects: Aspects, path: Path) -> None:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from labelcurve.engine.data.formats.sheet import NONE_WORDS, SKIP, SKIP_WORDS
 from labelcurve.engine.data.labels import NO_ASPECT, Cell, label_key, split_cell
 from labelcurve.engine.data.limits import MAX_CLASS_CHARACTERS, MAX_CLASSES, check_limit
+from labelcurve.engine.data.opinions import SENTIMENTS, split_opinion
 from labelcurve.engine.data.records import tidy
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.errors import InputError, unknown
@@ -140,14 +141,39 @@ class LabelReader:
 
     def __init__(self, ids: Mapping[str, int], offered: Sequence[str]) -> None:
         self._known, self._whole, self._names = ids, set(ids), offered
-        self.read = cache(self._read)
+        self.read, self.opinions = cache(self._read), cache(self._opinions)
 
     def pieces(self, cell: Cell) -> list[str] | None:
+        """The names in a cell, without their sentiments."""
+        return None if (pairs := self._pairs(cell)) is None else [name for name, _ in pairs]
+
+    def _opinions(self, cell: Cell) -> dict[int, str] | None:
+        """By aspect, for a cell that has been read. Two sentiments for one are mixed feelings."""
+        found: dict[int, str] = {}
+        for name, sentiment in self._pairs(cell) or ():
+            if (
+                sentiment
+                and found.setdefault(own := self._known[label_key(name)], sentiment) != sentiment
+            ):
+                found[own] = "mixed"
+        return found or None
+
+    def _pairs(self, cell: Cell) -> list[tuple[str, str | None]] | None:
+        def apart(piece: str) -> tuple[str, str | None]:
+            name, sentiment = split_opinion(piece)
+            is_opinion = label_key(name) in self._whole and label_key(piece) not in self._whole
+            return (name, sentiment) if is_opinion else (piece, None)
+
         # In two steps, so that a name with a comma in it can stand beside others.
-        first = split_cell(cell, AT_SEMICOLONS, self._whole)
-        if first is None:
+        if (first := split_cell(cell, AT_SEMICOLONS, self._whole)) is None:
             return None
-        return [p for piece in first for p in split_cell(piece, AT_ANY_MARK, self._whole) or ()]
+        return [
+            apart(piece)
+            for part in first
+            for piece in (
+                [part] if apart(part)[1] else split_cell(part, AT_ANY_MARK, self._whole) or ()
+            )
+        ]
 
     def knows_any(self, cells: Iterable[Cell]) -> bool:
         return any(label_key(p) in self._known for cell in cells for p in self.pieces(cell) or ())
@@ -165,7 +191,10 @@ class LabelReader:
             return tuple(sorted({self._known[label_key(piece)] for piece in pieces}))
         if label_key(strange[0]) not in SKIP_WORDS | NONE_WORDS:
             typed = strange[0].strip()[:MAX_CLASS_CHARACTERS]
-            raise unknown("label", typed, (*self._names, NO_ASPECT, SKIP))
+            name, _, sentiment = typed.rpartition(":")
+            if label_key(name) in self._known:
+                raise unknown("sentiment", sentiment.strip(), SENTIMENTS)
+            raise unknown("label", split_opinion(typed)[0], (*self._names, NO_ASPECT, SKIP))
         if len(pieces) > 1:
             raise InputError(f"{strange[0].strip()!r} cannot stand beside other labels.")
         return SKIP if label_key(strange[0]) in SKIP_WORDS else ()

@@ -1,21 +1,21 @@
-"""What the randomly drawn rows say about a model that has not seen them."""
+"""Drawing rows at random, and what they say about models that have not seen them."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from labelcurve.engine.metrics import Marks, Scores, f1
 
-MIN_AUDIT_ROWS = 20
-RESAMPLES = 2_000
-WORTHWHILE_GAIN = 0.02
-# With fewer, two models often agree on every row by chance, and the interval shrinks to a point.
-MIN_ROWS_TO_ADVISE_STOPPING = 100
+MIN_AUDIT_ROWS, MIN_ROWS_TO_ADVISE = 20, 100
+RESAMPLES = 1_000
+WORTHWHILE_GAIN = 0.01
+# What twice the labels added to F1 on validation data of 12 tasks: the mean, and its spread.
+USUAL_GAIN, GAIN_SPREAD = 0.018, 0.014
+Z = 1.96
 
-RowCounts = NDArray[np.int64]  # for each row
 Interval = tuple[float, float, float]  # the value, and its 95% bounds
 Verdict = Literal["yes", "hardly", "too few to tell"]
 
@@ -24,52 +24,82 @@ Verdict = Literal["yes", "hardly", "too few to tell"]
 class AuditScore:
     audit_rows: int
     micro_f1: Interval | None = None
-    gain: Interval | None = None  # from the later half of the training labels
-    more_labels_pay: Verdict = "too few to tell"
+    gain: Interval | None = None  # from half of the labels to all of them
+    next_gain: Interval | None = None  # to be expected from twice the labels
+
+    @property
+    def more_labels_pay(self) -> Verdict:
+        if self.next_gain is None:
+            return "too few to tell"
+        return "yes" if self.next_gain[0] >= WORTHWHILE_GAIN else "hardly"
 
     def sentences(self) -> list[str]:
-        if self.micro_f1 is None:
-            return [f"F1: too few to tell ({self.audit_rows} of {MIN_AUDIT_ROWS} audit rows)."]
-        score = "{:.2f} (95%: {:.2f} to {:.2f})".format(*self.micro_f1)
-        verdict = f"Do more labels still pay? {self.more_labels_pay.capitalize()}."
-        if self.gain:
-            change = "{:+z.2f} ({:+z.2f} to {:+z.2f})".format(*self.gain)
-            verdict += f" The later half of the labels changed F1 by {change}."
-        return [f"Micro-F1 on {self.audit_rows:,} audit rows: {score}.", verdict]
+        score = f"F1: too few to tell ({self.audit_rows} of {MIN_AUDIT_ROWS} audit rows)."
+        if self.micro_f1:
+            found = "{:.2f} (95%: {:.2f} to {:.2f})".format(*self.micro_f1)
+            score = f"Micro-F1 on {self.audit_rows:,} audit rows: {found}."
+        verdict = f"Too few to tell before {MIN_ROWS_TO_ADVISE} labels."
+        if self.next_gain:
+            change = "{:+z.3f} ({:+z.3f} to {:+z.3f})".format(*self.next_gain)
+            verdict = (
+                f"{self.more_labels_pay.capitalize()}. Twice as many should change F1 by {change}."
+            )
+        return [score, f"Do more labels still pay? {verdict}"]
 
 
-def estimate(targets: Marks, known: Marks, answers: Marks, earlier: Marks | None) -> AuditScore:
-    """All are [audit rows, classes]. `earlier` come from a model with half of the labels."""
-    count = len(targets)
+def draw(sizes: Scores, count: int, rng: Generator) -> tuple[NDArray[np.int64], Scores]:
+    """Distinct indices, drawn in proportion to their sizes, and every index's probability."""
+    certain = np.zeros(len(sizes), bool)
+    while True:
+        share = (count - certain.sum()) / (sizes[~certain].sum() or 1)
+        chances = np.where(certain, 1, sizes * share)
+        if not (chances[~certain] >= 1).any():
+            break
+        certain |= chances >= 1
+    order = rng.permutation(len(sizes))
+    places = chances[order].cumsum().searchsorted(rng.random() + np.arange(count), side="right")
+    return order[places.clip(max=len(sizes) - 1)], chances
 
-    def counts(marks: Marks) -> list[RowCounts]:
-        return [cells.sum(1) for cells in (marks & targets, marks & known, targets)]
 
-    score, low, high = _interval(_score, counts(answers))
+def row_counts(answers: Marks, targets: Marks, known: Marks) -> NDArray[np.int64]:
+    """[rows, 3]: hits, answers and true labels, among the classes that each was asked about."""
+    return np.column_stack([own.sum(1) for own in (answers & targets, answers & known, targets)])
+
+
+def score(counts: NDArray[np.int64], weights: Scores, certain: Marks, unseen: float) -> Interval:
+    """Micro-F1 of the rows that the audit stands for. `weights` say for how many each does.
+
+    A `certain` row had to be drawn. `unseen` is the share of rows that had to be, but were not.
+    """
+    weighted = counts * weights[:, None]
+    fixed = weighted[certain].sum(0)
+    value = float(f1(*weighted.sum(0)))
+    low, high = np.quantile(f1(*(fixed + _resampled(weighted[~certain])).T), [0.025, 0.975])
     # Resampling cannot show errors of a kind that the sample lacks. The rule of three bounds them.
-    micro = (score, min(low, 1 - 3 / count), max(high, 3 / count))
-    if earlier is None:
-        return AuditScore(count, micro)
-    gain = _interval(_gain, counts(answers) + counts(earlier))
-    if gain[1] > 0:
-        return AuditScore(count, micro, gain, "yes")
-    flat = gain[2] < WORTHWHILE_GAIN and count >= MIN_ROWS_TO_ADVISE_STOPPING
-    return AuditScore(count, micro, gain, "hardly" if flat else "too few to tell")
+    low, high = min(low, 1 - 3 / len(counts)), max(high, 3 / len(counts))
+    return value, float(low * (1 - unseen)), float(high + unseen * (1 - high))
 
 
-def _score(*counts: RowCounts, axis: int = -1) -> Scores:
-    return f1(*(own.sum(axis) for own in counts))
+def gains(counts: NDArray[np.int64], with_half: NDArray[np.int64]) -> tuple[Interval, Interval]:
+    """What the last doubling of the labels added, and what the next may add.
 
-
-def _gain(*counts: RowCounts, axis: int = -1) -> Scores:
-    return _score(*counts[:3], axis=axis) - _score(*counts[3:], axis=axis)
-
-
-def _interval(statistic: Callable[..., Scores], counts: Sequence[RowCounts]) -> Interval:
-    from scipy.stats import bootstrap  # slow to import
-
-    found = bootstrap(
-        counts, statistic, n_resamples=RESAMPLES, batch=200, paired=True, method="percentile", rng=0
+    So few rows measure a gain only roughly, so the second is drawn towards the usual gain.
+    """
+    sums = _resampled(np.hstack([counts, with_half]).astype(np.float64)).T
+    value = float(f1(*counts.sum(0)) - f1(*with_half.sum(0)))
+    # Two models may agree on every row by chance, so the error is at least that of one row.
+    error = float(np.hypot((f1(*sums[:3]) - f1(*sums[3:])).std(), 1 / len(counts)))
+    weight = GAIN_SPREAD**2 / (GAIN_SPREAD**2 + error**2)
+    room = 1 - float(f1(*counts.sum(0)))
+    expected = min(max(USUAL_GAIN + weight * (value - USUAL_GAIN), 0), room)
+    reach = Z * float(np.hypot(weight**0.5 * error, GAIN_SPREAD / 2))  # doublings differ too
+    return (
+        (value, value - Z * error, value + Z * error),
+        (expected, expected - reach, expected + reach),
     )
-    low, high = found.confidence_interval
-    return float(statistic(*counts)), float(low), float(high)
+
+
+def _resampled(rows: Scores) -> Scores:
+    """[RESAMPLES, columns] sums."""
+    draws = np.random.default_rng(0).integers(len(rows) or 1, size=(RESAMPLES, len(rows)))
+    return np.stack([column[draws].sum(1) for column in rows.T], 1)

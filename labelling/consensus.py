@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from textwrap import shorten
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labelcurve.engine.data.labels import NO_ASPECT
+from labelcurve.engine.data.opinions import SENTIMENTS, opinion
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learners.guided.wording import catch_alls
 from labelcurve.engine.metrics import Marks
+from labelcurve.labelling.aspects import Aspects
 from labelcurve.labelling.facts import Answer
 from labelcurve.labelling.ids import Keys, as_numbers
 from labelcurve.labelling.project import Project
@@ -32,6 +35,9 @@ class Consensus:
     targets: Marks  # [texts, classes]
     known: Marks  # [texts, classes]: false where the aspect came after the row was labelled
     audit: Marks  # [texts]
+    answers: Sequence[Answer]  # [texts]: the one that tells why each was asked
+    # [texts, classes]: indices into `SENTIMENTS`, or -1 for no such aspect or no word on it
+    opinions: NDArray[np.int8]
     sentiments: dict[str, tuple[str, str]]  # by key: text and sentiment
     skipped: int
     disputed: Sequence[str]  # keys whose labels or sentiments have no majority
@@ -63,7 +69,7 @@ def agree(project: Project) -> Consensus:
     def age(key: str) -> tuple[int, str]:
         return min(project.batches[a.batch].number if a.batch else 0 for a in labels[key]), key
 
-    labels, sentiments = votes(project)
+    labels, sentiments, on_aspects = votes(project)
     cast = {key: labels[key] for key in sorted(filter(labels.get, labels), key=age)}
     majorities, disagreements = _majorities(cast, lambda answer: columns(answer.labels))
     feelings, more_disagreements = _majorities(sentiments, lambda answer: answer.sentiment)
@@ -82,6 +88,26 @@ def agree(project: Project) -> Consensus:
         targets = np.column_stack([targets, ~targets.any(1)])
         known = np.column_stack([known, np.ones(len(known), bool)])
     audited = _audited(project, lambda answer: columns(answer.labels))
+    disputed = (cast.keys() - majorities.keys()) | (sentiments.keys() - feelings.keys())
+
+    opinions, row_of = np.full(targets.shape, -1, np.int8), {k: i for i, k in enumerate(majorities)}
+    for key in feelings.keys() & row_of.keys():
+        # A row's sentiment stands for its aspects', but "mixed" does not say which has which.
+        sentiment = str(feelings[key][0].sentiment)
+        if sentiment != "mixed" or targets[row_of[key]].sum() == 1:
+            opinions[row_of[key], : len(ids)] = SENTIMENTS.index(sentiment)
+    for column, aspect in enumerate(ids):
+        given = on_aspects.get(aspect, {})
+        given = {key: given[key] for key in given if key in row_of and targets[row_of[key], column]}
+        opinion_in = partial(_opinion, aspects, aspect)
+        agreed, differing = _majorities(given, opinion_in)
+        more_disagreements += differing
+        disputed |= given.keys() - agreed.keys()
+        for key in given:
+            found = SENTIMENTS.index(opinion_in(agreed[key][0])) if key in agreed else -1
+            opinions[row_of[key], column] = found
+    opinions[~targets] = -1
+    first_asked = {a.key: a for a in reversed(project.answers) if a.labels is not None}
     return Consensus(
         classes=classes,
         multilabel=multilabel,
@@ -89,9 +115,11 @@ def agree(project: Project) -> Consensus:
         targets=targets,
         known=known,
         audit=np.array([key in audited for key in majorities], bool),
+        answers=[first_asked.get(answer.key, answer) for answer in firsts],
+        opinions=opinions,
         sentiments={key: (a.text, a.sentiment or "") for key, (a, *_) in feelings.items()},
         skipped=len(labels) - len(cast),
-        disputed=sorted((cast.keys() - majorities.keys()) | (sentiments.keys() - feelings.keys())),
+        disputed=sorted(disputed),
         disagreements=[*disagreements, *more_disagreements],
     )
 
@@ -114,7 +142,7 @@ def disagreement_notes(project: Project, consensus: Consensus) -> Iterator[str]:
         yield (
             "  "
             + " / ".join(
-                f"{project.source_name(a.source)}, row {a.row}: {_in_words(project, a)}"
+                f"{project.source_name(a.source)}, row {a.row}: {in_words(project, a)}"
                 for a in answers[:MAX_DISAGREEMENTS_SHOWN]
             )
             + f" ({shorten(answers[0].text, 50)!r})"
@@ -124,20 +152,34 @@ def disagreement_notes(project: Project, consensus: Consensus) -> Iterator[str]:
 def _audited(project: Project, said: Callable[[Answer], object]) -> set[str]:
     """A correction neither brings a row into the audit nor takes it out.
 
-    One that settles a dispute was made only because the model's guess was wrong.
+    One in `predict`'s output that settles a dispute was made only because the guess was wrong.
     """
     asked: Votes = {}
     for answer in project.answers:
         if answer.labels is not None and answer.reason != "correction":
             asked.setdefault(answer.key, []).append(answer)
     drawn = {key: own for key, own in asked.items() if all(a.reason == "audit" for a in own)}
-    corrected = {a.key for a in project.answers if a.reason == "correction" and not a.sentiment}
+    corrected = {
+        a.key for a in project.answers if a.reason == "correction" and not (a.sentiment or a.batch)
+    }
     return drawn.keys() - (corrected - _majorities(drawn, said)[0].keys())
 
 
-def _in_words(project: Project, answer: Answer) -> str:
-    names = sorted({project.aspects.whole(part).name for part in answer.labels or ()})
-    return answer.sentiment or "; ".join(names) or NO_ASPECT
+def in_words(project: Project, answer: Answer) -> str:
+    """As it would be typed today."""
+    aspects, felt = project.aspects, {project.aspects.whole(p).id for p in answer.opinions or ()}
+    names = {
+        opinion(whole.name, _opinion(aspects, whole.id, answer)) if whole.id in felt else whole.name
+        for whole in map(aspects.whole, answer.labels or ())
+    }
+    return answer.sentiment or "; ".join(sorted(names)) or NO_ASPECT
+
+
+def _opinion(aspects: Aspects, aspect: int, answer: Answer) -> str:
+    """The parts of a merged aspect may have had different sentiments."""
+    given = (answer.opinions or {}).items()
+    first, *others = {sentiment for part, sentiment in given if aspects.whole(part).id == aspect}
+    return "mixed" if others else first
 
 
 def _majorities(cast: Votes, said: Callable[[Answer], object]) -> tuple[Votes, list[list[Answer]]]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from labelcurve.engine.data.column_choice import find_column
 from labelcurve.engine.data.dataset import SCHEMA
 from labelcurve.engine.data.formats.in_memory import Source
 from labelcurve.engine.data.frame import Frame
@@ -26,6 +27,8 @@ from labelcurve.labelling.settings import Settings
 Indices = NDArray[np.int64]
 ROWS_SCHEMA = SCHEMA.remove(SCHEMA.get_field_index("labels"))
 NO_TEXT = as_numbers([text_key("")])[0]
+MUCH_REPEATED_SHARE = 0.001
+CONTEXT_TEXTS = 6  # on each side
 
 
 @dataclass(frozen=True)
@@ -83,14 +86,63 @@ class Corpus:
             return indices
         return indices.take(np.lexsort((indices, self.keys[self.review_starts[indices]])))
 
-    def further_annotations(self) -> NDArray[np.bool_]:
-        """[texts]: those that only repeat a labelling tool's task, for another annotator."""
+    @cached_property
+    def counted(self) -> Indices:
+        """Not the blank texts, nor those that repeat a labelling tool's task for another person."""
         repeats, records = np.zeros(len(self.records), bool), self.records
         if self.frame and self.frame.annotated:
             first: dict[tuple[int, str], int] = {}
             tasks = enumerate(zip(records.numbers, records.texts, strict=True))
             repeats[:] = [first.setdefault(task, record) != record for record, task in tasks]
-        return repeats.take(self.record_of)
+        return np.flatnonzero(~repeats.take(self.record_of) & (self.keys != NO_TEXT))
+
+    def copies(self, keys: Keys) -> Indices:
+        """How often each of these texts occurs."""
+        return np.append(self._copies[1], 0)[places(keys, self._copies[0])]
+
+    @cached_property
+    def _copies(self) -> tuple[Keys, Indices]:
+        return np.unique(self.keys[self.counted], return_counts=True)
+
+    @cached_property
+    def much_repeated(self) -> Keys:
+        keys, counts = self._copies
+        return keys[counts > max(1, MUCH_REPEATED_SHARE * len(self.counted))]
+
+    def cells(self, column: str) -> pa.DictionaryArray:
+        """[texts]: what a column of the export says of each."""
+        if (frame := self.frame) is None:
+            raise InputError(f"{self.records.origin} is no table, so it has no column {column!r}.")
+        cells = frame.cells(find_column(frame, column))
+        values = pa.array(
+            [c if isinstance(c, str) else "; ".join(c) for c in cells], pa.large_string()
+        )
+        return values.dictionary_encode().take(self.frame_rows[self.record_of])
+
+    @cached_property
+    def frame_rows(self) -> Indices:
+        """[records]. A cell may hold a list of texts, each of which is a record."""
+        if self.frame is None or len(self.frame.numbers) == len(self.records):
+            return np.arange(len(self.records))
+        return np.searchsorted(self.frame.numbers, self.records.numbers)
+
+    def where(self, index: int) -> str:
+        return self.records.where(int(self.record_of[index]))
+
+    def around(self, index: int) -> tuple[str, str]:
+        """What a text's review says before it and after it."""
+        if self.review_starts is None:
+            return "", ""
+        order, starts = self._by_review
+        own = order[slice(*starts.searchsorted(self.review_starts[index] + np.arange(2)))]
+        before, after = own[own < index][-CONTEXT_TEXTS:], own[own > index][:CONTEXT_TEXTS]
+        return " ".join(self.texts[i] for i in before), " ".join(self.texts[i] for i in after)
+
+    @cached_property
+    def _by_review(self) -> tuple[Indices, Indices]:
+        assert self.review_starts is not None
+        order = self.review_starts.argsort(kind="stable")
+        return order, self.review_starts[order]
 
     def table(self, indices: Indices, extra: Sequence[str] = ()) -> pa.Table:
         """These texts and then the extra ones, as a learner sees rows."""
@@ -104,9 +156,10 @@ class Corpus:
         return pa.table([np.arange(len(texts)), texts, groups, positions], schema=ROWS_SCHEMA)
 
     def pool(self, size: int, needed: Mapping[str, str]) -> tuple[pa.Table, Keys]:
-        """The first `size` distinct texts and the `needed` ones (by key), with their keys."""
+        """The first `size` distinct texts, the much repeated and the `needed` ones (by key)."""
         wanted, keys = as_numbers(needed), self.keys[self.distinct]
-        indices = self.distinct[(np.arange(len(keys)) < size) | np.isin(keys, wanted)]
+        is_wanted = np.isin(keys, np.concatenate([wanted, self.much_repeated]))
+        indices = self.distinct[(np.arange(len(keys)) < size) | is_wanted]
         absent = np.sort(wanted[~np.isin(wanted, keys)])
         table = self.table(indices, [needed[as_key(key)] for key in absent])
         return table, np.concatenate([self.keys[indices], absent])

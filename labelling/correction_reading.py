@@ -7,11 +7,22 @@ import numpy as np
 
 from labelcurve.engine.data.formulas import unguarded
 from labelcurve.engine.data.frame import Cell, Frame, as_text
+from labelcurve.engine.data.opinions import opinion
 from labelcurve.engine.data.records import tidy
 from labelcurve.engine.errors import InputError
 from labelcurve.labelling.answer_reading import AnswerReader
 from labelcurve.labelling.corpus import Corpus, places
-from labelcurve.labelling.corrections import STAMP_COLUMN, Stamp, checksum, our_columns, parse_stamp
+from labelcurve.labelling.corrections import (
+    GUESSES,
+    LABELS,
+    OPINIONS,
+    SENTIMENT,
+    STAMP_COLUMN,
+    Stamp,
+    checksum,
+    our_columns,
+    parse_stamp,
+)
 from labelcurve.labelling.facts import Answer, AnswerSource
 from labelcurve.labelling.ids import as_numbers, text_key
 from labelcurve.labelling.recording import Contents
@@ -29,9 +40,10 @@ def read_corrections(
     }
     answers, as_written = [], set()
     for frame in frames:
-        for row, stamp, cell, is_sentiment in _cells(reader, frame):
-            if summed(cell) == (stamp.sentiment if is_sentiment else stamp.labels):
-                as_written.add((stamp.key, is_sentiment, stamp.answers))
+        relabelled: dict[int, Answer] = {}
+        for row, stamp, cell, name in _cells(reader, frame):
+            if summed(cell) == stamp.checksums[name]:
+                as_written.add((stamp.key, name == SENTIMENT, stamp.answers))
                 continue
             with reader.problems_at(frame.origin, frame.numbers[row]):
                 answer = Answer(
@@ -41,39 +53,45 @@ def read_corrections(
                     reason="correction",
                     overrules=stamp.answers,
                 )
-                if _fill(answer, reader, stamp, cell, is_sentiment):
-                    answers.append(answer)
+                if not _fill(answer, reader, stamp, cell, name):
+                    continue
+                if name == OPINIONS and row in relabelled:  # that cell tells the aspects
+                    relabelled[row].opinions = answer.opinions
+                    continue
+                answers.append(answer)
+                if name == LABELS:
+                    relabelled[row] = answer
     # A text may have several rows, of which only one was corrected.
     as_written -= {(a.key, bool(a.sentiment), a.overrules) for a in answers}
     return Contents(source, answers, [earlier[place] for place in earlier.keys() & as_written])
 
 
-def _cells(reader: AnswerReader, frame: Frame) -> Iterator[tuple[int, Stamp, Cell, bool]]:
+def _cells(reader: AnswerReader, frame: Frame) -> Iterator[tuple[int, Stamp, Cell, str]]:
     stamps = list(map(parse_stamp, frame.cells(our_columns(frame, STAMP_COLUMN)[-1])))
-    for is_sentiment, name in ((False, "predicted_labels"), (True, "predicted_sentiment")):
+    for name in GUESSES:
         for column in our_columns(frame, name)[-1:]:
             cells = frame.cells(column)
             reader.refuse_lost_names(frame.origin, cells)
             for row, (stamp, cell) in enumerate(zip(stamps, cells, strict=True)):
-                if stamp and cell:
-                    yield row, stamp, cell, is_sentiment
+                if stamp and cell and name in stamp.checksums:
+                    yield row, stamp, cell, name
 
 
-def _fill(
-    answer: Answer, reader: AnswerReader, stamp: Stamp, cell: Cell, is_sentiment: bool
-) -> bool:
+def _fill(answer: Answer, reader: AnswerReader, stamp: Stamp, cell: Cell, name: str) -> bool:
     """False if the cell only says the same in other words, such as an aspect's new name."""
-    if is_sentiment:
+    if name == SENTIMENT:
         answer.sentiment = read_sentiment(cell)
-        return answer.sentiment is not None and checksum(answer.sentiment) != stamp.sentiment
+        return answer.sentiment is not None and checksum(answer.sentiment) != stamp.checksums[name]
     project = reader.project
     naming = min(stamp.naming, project.naming())
     labels, then = reader.labels(naming).read(cell), project.namings[naming]
     if not isinstance(labels, tuple):
         return labels is not None
     answer.labels, answer.asked = labels, tuple(then.current_ids)
+    answer.opinions = reader.labels(naming).opinions(cell)
     names = {aspect.id: aspect.name for aspect in then.all}
-    return checksum(tuple(names.get(i, "?") for i in labels) or "(none)") != stamp.labels
+    names |= {i: opinion(names.get(i, "?"), felt) for i, felt in (answer.opinions or {}).items()}
+    return checksum(tuple(names.get(i, "?") for i in labels) or "(none)") != stamp.checksums[name]
 
 
 def _text(corpus: Corpus, frame: Frame, row: int, key: str) -> str:

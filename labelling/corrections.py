@@ -6,22 +6,27 @@ renamed or saved, and the log need not hold the model's guesses.
 
 import re
 import zlib
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from labelcurve.engine.data.formulas import unguarded
 from labelcurve.engine.data.frame import Cell, Frame, header_key
 from labelcurve.engine.data.labels import label_key
 from labelcurve.engine.files import cache_root, file_digest
-from labelcurve.labelling.ids import Keys
+from labelcurve.labelling.ids import Keys, as_key
 from labelcurve.labelling.project import Project
 
 STAMP_COLUMN = "labelcurve_stamp"
-STAMP = re.compile(r"p(\d{1,6})n(\d{1,9})x([0-9a-f]{6})-([0-9a-f]{16})-([0-9a-f]{8})([0-9a-f]{8})")
+STAMP = re.compile(r"p(\d{1,6})n(\d{1,9})x([0-9a-f]{6})-([0-9a-f]{16})-((?:[0-9a-f]{8}){2,3})")
+GUESSES = LABELS, SENTIMENT, OPINIONS = (
+    "predicted_labels",
+    "predicted_sentiment",
+    "predicted_opinions",
+)
 
 
 class Stamp(NamedTuple):
@@ -29,21 +34,27 @@ class Stamp(NamedTuple):
     answers: int  # how many the log held
     tag: str
     key: str
-    labels: str  # checksums
-    sentiment: str
+    checksums: dict[str, str]  # by column
 
 
-def stamps(project: Project, keys: Keys, labels: pa.Array, sentiments: Iterable[str]) -> pa.Array:
-    start, summed = f"p{project.naming()}n{len(project.history)}x", cache(checksum)
-    return pa.array(
-        f"{start}{project.setup.tag}-{key:016x}-{summed(cell or '')}{summed(sentiment)}"
-        for key, cell, sentiment in zip(keys.tolist(), labels.to_pylist(), sentiments, strict=True)
+def stamps(project: Project, keys: Keys, columns: Mapping[str, pa.Array]) -> pa.Array:
+    def sums(name: str) -> pa.Array | str:
+        if name not in columns:
+            return "" if name == OPINIONS else checksum("")
+        cells = columns[name].fill_null("").dictionary_encode()
+        return pa.array(map(checksum, cells.dictionary.to_pylist())).take(cells.indices)
+
+    start = f"p{project.naming()}n{len(project.history)}x{project.setup.tag}-"
+    return pc.binary_join_element_wise(
+        start, pa.array(map(as_key, keys.tolist())), "-", *map(sums, GUESSES), ""
     )
 
 
 def parse_stamp(cell: Cell) -> Stamp | None:
-    found = STAMP.search(str(cell).lower())
-    return Stamp(int(found[1]), int(found[2]), *found.groups()[2:]) if found else None
+    if not (found := STAMP.search(str(cell).lower())):
+        return None
+    sums = dict(zip(GUESSES, re.findall(".{8}", found[5]), strict=False))
+    return Stamp(int(found[1]), int(found[2]), found[3], found[4], sums)
 
 
 def checksum(cell: Cell) -> str:
@@ -59,7 +70,7 @@ def our_columns(frame: Frame, name: str) -> list[str]:
 
 def guess_columns(frame: Frame) -> list[str]:
     """These hold a model's answers, so they are never read whole."""
-    return [*our_columns(frame, "predicted_labels"), *our_columns(frame, "predicted_sentiment")]
+    return [column for name in GUESSES for column in our_columns(frame, name)]
 
 
 def receipt(output: Path) -> Path:

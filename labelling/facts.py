@@ -1,5 +1,6 @@
 """What the log holds. Paths are relative to the project's folder, so all can move together."""
 
+from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
@@ -7,7 +8,8 @@ from pydantic import BaseModel, Field
 from labelcurve.labelling.aspects import Aspects
 from labelcurve.labelling.settings import PinnedEncoder, Settings
 
-Reason = Literal["audit", "strategy", "given", "correction"]  # given: we did not ask for the row
+# Wanted: someone asked for more rows of that kind. Given: we did not ask for the row.
+Reason = Literal["audit", "strategy", "wanted", "given", "correction"]
 Through = Literal["export", "sheet", "predictions"]
 
 
@@ -31,8 +33,25 @@ class Batch(BaseModel):
     printed_keys: dict[str, str] = {}  # where a sheet's id has another key than its text has now
     audit: list[str]
     probability: float | None = None  # that a free text was drawn for the audit
+    probabilities: dict[str, float] = {}  # of the audit's texts that have copies
+    reason: Reason = "strategy"  # for its other rows
+    overrules: int = 0  # see `Answer`
+    sentences: bool | None = None  # whether its texts were cut from reviews
     asked: list[int]  # the aspects that there were: a row says nothing about later ones
     naming: int  # which of the project's `namings` its sheet uses
+
+    def question(self, key: str, row: int) -> "Answer":
+        """One of its texts with the reason why it was asked, and no labels yet."""
+        answer = Answer(key=key, text=self.texts[key], row=row, batch=self.name, reason=self.reason)
+        answer.asked, answer.overrules = tuple(self.asked), self.overrules
+        if key in self.audited:
+            answer.reason = "audit"
+            answer.probability = self.probabilities.get(key, self.probability)
+        return answer
+
+    @cached_property
+    def audited(self) -> frozenset[str]:
+        return frozenset(self.audit)
 
 
 class Release(BaseModel):
@@ -64,6 +83,7 @@ class Answer(BaseModel):
     key: str
     text: str
     labels: tuple[int, ...] | None = None
+    opinions: dict[int, str] | None = None  # the sentiments of some of the labels
     sentiment: str | None = None
     asked: tuple[int, ...] = ()
     who: str | None = None
@@ -80,7 +100,18 @@ class Answer(BaseModel):
 
     @property
     def said(self) -> tuple[object, ...]:
-        return self.key, self.labels, self.sentiment, self.who, self.overrules
+        opinions = frozenset((self.opinions or {}).items())
+        return self.key, self.labels, opinions, self.sentiment, self.who, self.overrules
+
+
+class Guesses(BaseModel):
+    """A language model's answers. They teach the learner, and are never anybody's vote."""
+
+    fact: Literal["guesses"] = "guesses"
+    model: str
+    asked: list[int]
+    labels: dict[str, tuple[int, ...] | None]  # by key; None is no valid answer
+    confidences: dict[str, float] = {}
 
 
 class Withdrawal(BaseModel):
@@ -99,6 +130,14 @@ class Recheck(BaseModel):
 
 
 Fact = Annotated[
-    ProjectSetup | Aspects | Batch | Release | AnswerSource | Answer | Withdrawal | Recheck,
+    ProjectSetup
+    | Aspects
+    | Batch
+    | Release
+    | AnswerSource
+    | Answer
+    | Guesses
+    | Withdrawal
+    | Recheck,
     Field(discriminator="fact"),
 ]

@@ -1,6 +1,7 @@
 """Which folder holds an export's project."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from glob import escape
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from labelcurve.engine.errors import InputError, unknown
 from labelcurve.labelling.corpus import Corpus, places
 from labelcurve.labelling.ids import as_numbers
 from labelcurve.labelling.options import Options, with_options
-from labelcurve.labelling.project import Project
+from labelcurve.labelling.project import Project, opened
 
 ENDING = ".labelcurve"
 
@@ -26,6 +27,19 @@ def project_folder(export: Path | None, options: Options) -> Path | None:
     export = export if export.stem else export.resolve()
     usual, own = _beside(export, export.stem), _beside(export, export.name)
     return own if own.exists() or _is_of_a_namesake(usual, export, options) else usual
+
+
+def opened_if_any(folder: Path | None) -> AbstractContextManager[Project]:
+    """Without a project on disk, one that is neither locked nor kept."""
+    if folder and folder.exists():
+        return opened(folder)
+    return nullcontext(Project(folder or Path(ENDING)))
+
+
+def needed_folder(export: Path | None, options: Options) -> Path:
+    if (folder := project_folder(export, options)) is None:
+        raise InputError('A table in memory needs a folder for its answers: project="NAME".')
+    return folder
 
 
 def refuse_to_fork(project: Project, corpus: Corpus) -> None:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -22,15 +22,20 @@ from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import file_digest
 from labelcurve.engine.learner import Learner
 from labelcurve.engine.learners import LEARNERS
+from labelcurve.engine.learners.opinions.clauses import tone_encoder
+from labelcurve.engine.learners.opinions.tone import Tone
 from labelcurve.engine.preparation.embedder import Embedder
 from labelcurve.engine.progress import Progress
 from labelcurve.labelling.components import Choice, accept, is_storable, resolve
+from labelcurve.labelling.corrections import LABELS, OPINIONS, SENTIMENT
 from labelcurve.labelling.embedder import pinned_model
+from labelcurve.labelling.findings.calibration import Curve
 from labelcurve.labelling.head import Head
 from labelcurve.labelling.project import read_versioned, writing
 from labelcurve.labelling.settings import PinnedEncoder
 from labelcurve.labelling.staged import Stage, Staged, stages_of
 from labelcurve.labelling.texts import beside_texts, read_rows
+from labelcurve.labelling.tones import ToneHead, opinion_cells, opinions_of
 
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
 
@@ -42,10 +47,18 @@ class HeadDescription(BaseModel):
     # Format 1 has neither, and answered by these defaults.
     threshold: float = Field(0.5, gt=0, lt=1)
     at_least_one: bool = False
+    curves: list[Curve | None] = []
+    sureness: Curve | None = None
+
+
+class ToneDescription(BaseModel):
+    encoder: str | None  # None: the aspects' own
+    revision: str
+    curves: dict[str, list[Curve | None]]
 
 
 class Description(BaseModel):
-    format: int = 3
+    format: int = 4
     learner: Choice | None  # None: it was a Python object
     encoder: str
     revision: str
@@ -53,6 +66,7 @@ class Description(BaseModel):
     sentences: bool = False
     weights_sha256: str
     heads: dict[str, HeadDescription]
+    tones: ToneDescription | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,20 +85,26 @@ class Model:
     encoder: PinnedEncoder
     sentences: bool  # whether it was fitted to label sentences, not whole reviews
     aspects: Head
-    sentiment: Head | None = None
+    sentiment: Head | None = None  # of whole rows
+    tones: ToneHead | None = None  # of each aspect
 
     def predict(
         self, texts: Source, progress: Progress | None = None, **reading: Unpack[ReadingOptions]
     ) -> pa.Table:
-        """A row for each text: text, predicted_labels, confidence, p_ASPECT, predicted_sentiment.
+        """A row for each text: text, predicted_labels, confidence, and p_ASPECT.
 
-        `texts` is one string, a list, a table or a `Path`. The last column needs sentiment labels.
+        `texts` is one string, a list, a table or a `Path`. A model that has learned sentiment adds
+        predicted_opinions or predicted_sentiment.
         """
         table, given = read_rows([texts] if isinstance(texts, str) else texts, reading)
-        rows = self.embedder(progress or Progress()).rows(table, self.needs)
-        columns = self.aspects.columns(rows)
+        progress, classes = progress or Progress(), self.aspects.classes
+        rows = self.embedder(progress).rows(table, self.needs)
+        columns, answers = self.aspects.columns(rows)
+        if self.tones:
+            opinions = opinions_of(self.tones.chances(rows.texts, progress), answers, classes)
+            columns[OPINIONS] = opinion_cells(opinions, classes)
         if self.sentiment:
-            columns["predicted_sentiment"] = self.sentiment.columns(rows)["predicted_labels"]
+            columns[SENTIMENT] = self.sentiment.columns(rows)[0][LABELS]
         return beside_texts(given, columns)
 
     def embedder(self, progress: Progress) -> Embedder:
@@ -105,6 +125,10 @@ class Model:
             }
         except NotImplementedError:
             raise InputError("This learner cannot be saved, as guided and linear can.") from None
+        if self.tones:
+            tensors |= {
+                f"tones/{name}": own.contiguous() for name, own in vars(self.tones.tone).items()
+            }
         with writing(folder / WEIGHTS_FILE) as weights, writing(folder / DESCRIPTION_FILE) as facts:
             save_file(tensors, weights)
             description = Description(
@@ -115,6 +139,7 @@ class Model:
                 sentences=self.sentences,
                 weights_sha256=file_digest(weights),
                 heads={title: _describe(head) for title, head in heads.items()},
+                tones=_describe_tones(self.tones) if self.tones else None,
             )
             facts.write_text(description.model_dump_json(indent=1), encoding="utf-8")
 
@@ -158,6 +183,9 @@ def load_model(folder: str | Path, *, learner: Any = None) -> Model:
             sentences=description.sentences,
             aspects=heads["aspects"],
             sentiment=heads.get("sentiment"),
+            tones=_restore_tones(description.tones, tensors, encoder)
+            if description.tones
+            else None,
         )
 
 
@@ -172,7 +200,25 @@ def check_model_folder(folder: Path) -> None:
 
 def _describe(head: Head) -> HeadDescription:
     stages = [(one.columns, one.own) for one in stages_of(head.learner, len(head.classes))]
-    return HeadDescription(classes=head.classes, stages=stages, **asdict(head.rule))
+    calibration: dict[str, Any] = {"curves": head.curves, "sureness": head.sureness}
+    return HeadDescription(classes=head.classes, stages=stages, **asdict(head.rule), **calibration)
+
+
+def _describe_tones(head: ToneHead) -> ToneDescription:
+    name = None if head.encoder == head.topics else head.encoder.name
+    curves = {tone: list(own) for tone, own in head.curves.items()}
+    return ToneDescription(encoder=name, revision=head.encoder.revision, curves=curves)
+
+
+def _restore_tones(
+    head: ToneDescription, tensors: Mapping[str, Tensor], pinned: PinnedEncoder
+) -> ToneHead:
+    topics = pinned_model(pinned)
+    encoder = tone_encoder(head.encoder, head.revision) if head.encoder else topics
+    if encoder.revision != head.revision:
+        raise InputError(f"The encoder {encoder.name} has changed since the model was saved.")
+    tone = Tone(*(tensors[f"tones/{own.name}"].cpu() for own in fields(Tone)))
+    return ToneHead(tone, topics, encoder, head.curves)
 
 
 def _restore(
@@ -184,4 +230,5 @@ def _restore(
         own = {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
         stage.learner.restore(own, multilabel=head.multilabel)
     rule = Rule(head.multilabel, head.threshold, head.at_least_one)
-    return Head(head.classes, Staged(stages, multilabel=head.multilabel), rule)
+    learner = Staged(stages, multilabel=head.multilabel)
+    return Head(head.classes, learner, rule, head.curves, head.sureness)

@@ -29,12 +29,16 @@ class Options(ReadingOptions, total=False):
     no_labels: bool
     language: str
     sentiment: str
+    stars: str
+    random_labels: bool
     sentences: bool
     # The filled-in sheets
     sheets: Sequence[str | Path]
     rechecked: Sequence[str | Path]
     # The model
     encoder: str
+    opinions: bool
+    sentiment_encoder: str
     learner: Any
     strategy: Any
     candidates: int
@@ -56,6 +60,7 @@ def with_options(settings: Settings, options: Options) -> Settings:
         given["labels"] = None
     elif options.get("labels"):
         given["no_labels"] = False
-    if (encoder := options.get("encoder")) and Path(encoder).expanduser().is_dir():
-        given["encoder"] = str(Path(encoder).expanduser().resolve())
+    for name in ("encoder", "sentiment_encoder"):
+        if given.get(name) and (folder := Path(str(given[name])).expanduser()).is_dir():
+            given[name] = str(folder.resolve())
     return validate(Settings, settings.model_dump() | given, "The options")

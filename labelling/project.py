@@ -21,6 +21,7 @@ from labelcurve.labelling.facts import (
     AnswerSource,
     Batch,
     Fact,
+    Guesses,
     ProjectSetup,
     Recheck,
     Release,
@@ -37,7 +38,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 class Header(BaseModel):
-    format: int = 2
+    format: int = 3
     lines: int = 0  # the log has at least this many, so one that was cut short is noticed
 
 
@@ -56,6 +57,7 @@ class Project:
         self.releases: dict[str, Release] = {}  # by batch
         self.sources: dict[int, AnswerSource] = {}
         self.history: list[Answer] = []  # by id, with those that were withdrawn
+        self.guesses: list[Guesses] = []  # oldest first
         self.is_saved = False
         self._withdrawn: set[int] = set()
         self._logged_setup: ProjectSetup | None = None
@@ -105,6 +107,8 @@ class Project:
             match fact:
                 case Answer():
                     self.history.append(fact)
+                case Guesses():
+                    self.guesses.append(fact)
                 case Withdrawal():
                     self._withdrawn.update(fact.answers)
                 case AnswerSource():

@@ -11,6 +11,10 @@ from labelcurve.engine.data.spec import Language
 class Settings(Reading):
     no_labels: bool = False
     sentiment: str | None = None
+    opinions: bool | None = None
+    stars: str | None = None
+    sentiment_encoder: str | None = None
+    random_labels: bool = False
     sentences: bool = False
     subject: str | None = None
     language: Language | None = None

@@ -4,27 +4,31 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-import numpy as np
 import pyarrow as pa
 
-from labelcurve.engine.data.decoding import reading
 from labelcurve.engine.data.formats.in_memory import Source
 from labelcurve.engine.errors import InputError
-from labelcurve.engine.files import file_digest
 from labelcurve.engine.progress import Progress
+from labelcurve.engine.randomness import stream
 from labelcurve.labelling.audit import AuditScore
-from labelcurve.labelling.corpus import Corpus, path_of
-from labelcurve.labelling.facts import Batch, Release
+from labelcurve.labelling.checking import Checks
+from labelcurve.labelling.choosing import AUDIT_SHARE, Wish, choose, free_rows
+from labelcurve.labelling.corpus import path_of
+from labelcurve.labelling.facts import Release
 from labelcurve.labelling.gathering import gather
-from labelcurve.labelling.ids import as_key, as_numbers, batch_name
-from labelcurve.labelling.location import project_folder
+from labelcurve.labelling.handing_out import (
+    check_sheet_name,
+    hand_out,
+    make_way,
+    new_batch,
+    next_number,
+)
+from labelcurve.labelling.location import needed_folder
 from labelcurve.labelling.options import Options
-from labelcurve.labelling.project import Project, opened, writing
-from labelcurve.labelling.sheet_writing import SHEET_ENDINGS, label_studio_interface, write_sheet
+from labelcurve.labelling.project import opened
 from labelcurve.labelling.training import Training
 
 MAX_BATCH = 100_000
-INTERFACE_FILE = "label_studio.xml"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +67,9 @@ def suggest(
     out: str | Path,
     *,
     k: int = 50,
-    audit: float = 0.2,
+    audit: float = AUDIT_SHARE,
+    more: str | None = None,
+    complaints: bool = False,
     release: bool = False,
     progress: Progress | None = None,
     **options: Unpack[Options],
@@ -76,6 +82,8 @@ def suggest(
         out: The sheet to write: `.xlsx`, `.csv`, `.tsv`, or `.json` for Label Studio.
         k: How many rows it gets.
         audit: The share of them that is drawn at random, to measure the model.
+        more: An aspect of which the other rows should be likely examples.
+        complaints: Whether they should be likely complaints.
         release: Whether rows that nobody has answered may be suggested again.
         progress: Receives the notes.
         **options: The command's other options, such as `aspects`. The project remembers them.
@@ -95,13 +103,10 @@ def suggest(
     out, progress = Path(out), progress or Progress()
     if not 1 <= k <= MAX_BATCH or not 0 <= audit <= 1:
         raise InputError(f"k should be from 1 to {MAX_BATCH:,}, and audit from 0 to 1.")
-    if out.suffix.lower() not in SHEET_ENDINGS:
-        raise InputError(f"{out}: a sheet's name should end in {', '.join(SHEET_ENDINGS)}.")
-    if (folder := project_folder(path_of(file), options)) is None:
-        raise InputError('A table in memory needs a folder for its answers: project="NAME".')
-    with opened(folder) as project:
+    check_sheet_name(out)
+    with opened(needed_folder(path_of(file), options)) as project:
         corpus = gather(project, file, options, progress)
-        _make_way(project, out, progress)
+        make_way(project, out, progress)
         if release:
             project.add(*(Release(batch=name) for name in project.waiting()))
         waiting = project.waiting()
@@ -111,34 +116,28 @@ def suggest(
                 f"{len(blank):,}. Name a moved sheet with --sheets, or free them with --release."
             )
         training = Training(project, corpus, options, progress, k=k)
-        number = 1 + len(project.batches) - sum(r.replaced for r in project.releases.values())
-        taken = as_numbers(project.answered().union(*waiting.values()))
-        candidates = np.flatnonzero(np.isin(training.keys, corpus.keys[corpus.distinct]))
-        free = candidates[~np.isin(training.keys[candidates], taken)]
-        if not len(free):
+        if not len(free := free_rows(training)):
             project.save()
             raise InputError(
                 f"{corpus.records.origin}: every text is labelled, skipped or out for labelling."
             )
-        picks, audited = training.choose(free, min(k, len(free)), audit, number, progress)
-        texts = training.task.pool.table["text"].take(picks).to_pylist()
-        keys = list(map(as_key, training.keys[picks]))
-        audit_keys = [as_key(key) for key in training.keys[picks[audited]]]
-        batch = Batch(
-            name=batch_name(number, [keys, audit_keys, project.aspects.ids, project.aspects.names]),
-            number=number,
-            file=project.stored_name(out),
-            texts=dict(zip(keys, texts, strict=True)),
-            audit=audit_keys,
-            # The candidates are themselves a random sample of the texts.
-            probability=len(audit_keys) / len(free) * len(candidates) / len(corpus.distinct),
-            asked=project.aspects.current_ids,
-            naming=project.naming(),
-        )
-        estimate, found = training.estimate(), training.consensus
-        ids = _hand_out(project, batch, corpus, out, progress)
+        checks, number = Checks(training), next_number(project)
+        wish = Wish(more and project.aspects.find(more).name, complaints)
+        rng = stream(project.settings.seed, "oracle", number)
+        picks = choose(checks, free, min(k, len(free)), audit, wish, rng, number, progress)
+        batch = new_batch(project, corpus, out, picks.texts, picks.audit)
+        batch.probability, batch.reason = picks.usual_probability, wish.reason
+        batch.probabilities = {key: p for key, p in picks.audit.items() if p != batch.probability}
+        estimate, found = checks.estimate(), training.consensus
+        ids = hand_out(project, batch, corpus, out, progress)
     return Suggestion(
-        rows=pa.table({"id": ids, "text": texts, "audit": audited}),
+        rows=pa.table(
+            {
+                "id": ids,
+                "text": list(picks.texts.values()),
+                "audit": [key in picks.audit for key in picks.texts],
+            }
+        ),
         counts=training.counts(),
         estimate=estimate,
         labelled=len(found.texts),
@@ -147,36 +146,3 @@ def suggest(
         waiting=sum(map(len, waiting.values())),
         project=project.folder,
     )
-
-
-def _make_way(project: Project, out: Path, progress: Progress) -> None:
-    """Only a sheet that is still as we wrote it, and that no copy answers, may be replaced."""
-    if not out.exists():
-        return
-    with reading(out, "a sheet"):
-        digest, begun = file_digest(out), {answer.batch for answer in project.answers}
-    for batch in project.batches.values():
-        if batch.digest == digest and batch.name not in begun:
-            project.add(Release(batch=batch.name, replaced=True))
-            progress.note(f"{out} was blank and is replaced. For further rows, use a new name.")
-            return
-    raise InputError(
-        f"{out} exists, and is never overwritten unless it is an untouched blank sheet. "
-        "Choose another --out."
-    )
-
-
-def _hand_out(
-    project: Project, batch: Batch, corpus: Corpus, out: Path, progress: Progress
-) -> list[str]:
-    texts = {f"{batch.name}-{key}": text for key, text in batch.texts.items()}
-    aspects, ending = project.aspects.current, out.suffix.lower()
-    with writing(out) as scratch:
-        write_sheet(texts, aspects, scratch, ending, corpus.delimiter)
-        project.add(batch.model_copy(update={"digest": file_digest(scratch)}))
-        project.save()  # before the sheet appears: a crash may reserve rows, but orphans no sheet
-    if ending == ".json":
-        with writing(project.folder / INTERFACE_FILE) as scratch:
-            scratch.write_text(label_studio_interface(aspects), encoding="utf-8")
-        progress.note(f"Label Studio's labelling interface: {project.folder / INTERFACE_FILE}")
-    return list(texts)

@@ -10,12 +10,18 @@ Votes = dict[str, list[Answer]]  # by key
 Voice = tuple[int, str | None]  # source and tab
 
 
-def votes(project: Project) -> tuple[Votes, Votes]:
-    """Those on labels, and those on sentiment. A skipped text is among the first, with none."""
+def votes(project: Project) -> tuple[Votes, Votes, dict[int, Votes]]:
+    """Those on labels, on a row's sentiment, and by aspect on its sentiment.
+
+    A skipped text is among the first, with none.
+    """
     labels: Votes = {}
     sentiments: Votes = {}
+    opinions: dict[int, Votes] = defaultdict(dict)
     for answer in project.answers:
         (sentiments if answer.sentiment else labels).setdefault(answer.key, []).append(answer)
+        for aspect in {project.aspects.whole(part).id for part in answer.opinions or ()}:
+            opinions[aspect].setdefault(answer.key, []).append(answer)
 
     @cache
     def ever_said() -> dict[Voice, dict[str, list[Answer]]]:
@@ -46,4 +52,9 @@ def votes(project: Project) -> tuple[Votes, Votes]:
         ]
 
     labels = {key: counted(answers) for key, answers in labels.items()}
-    return labels, {key: counted(own) for key, own in sentiments.items() if labels.get(key) != []}
+
+    def unless_skipped(cast: Votes) -> Votes:
+        return {key: counted(own) for key, own in cast.items() if labels.get(key) != []}
+
+    by_aspect = {aspect: unless_skipped(cast) for aspect, cast in opinions.items()}
+    return labels, unless_skipped(sentiments), by_aspect

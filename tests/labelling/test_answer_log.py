@@ -21,7 +21,7 @@ def test_an_answer_says_who_when_through_what_and_why(first_sheet):
     stored, audit = project(), first_sheet.rows["audit"].to_pylist()
     assert [a.reason for a in stored.answers] == ["audit" if a else "strategy" for a in audit]
     for answer, is_audit in zip(stored.answers, audit, strict=True):
-        assert answer.probability == (pytest.approx(2 / len(TEXTS)) if is_audit else None)
+        assert answer.probability == (pytest.approx(4 / len(TEXTS)) if is_audit else None)
         assert (answer.who, stored.source_name(answer.source)) == ("first", "batch1.xlsx")
         assert answer.time
 

@@ -42,7 +42,7 @@ def test_only_changed_cells_are_read(people, path):
     save(path, [row | {"predicted_labels": row["predicted_labels"].upper()} for row in rows[::-1]])
     assert by_people() == people | {guessed["text"]: ALL, labelled["text"]: ALL}
     assert [answer.reason for answer in project().answers[10:]] == ["correction"] * 2
-    assert suggest("batch2.csv").estimate.audit_rows == 2
+    assert suggest("batch2.csv").estimate.audit_rows == 4
 
 
 def test_a_correction_can_be_undone_overruled_or_a_skip(people):

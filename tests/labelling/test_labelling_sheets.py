@@ -24,7 +24,7 @@ from labelling_team import (
 
 import labelcurve
 from labelcurve import InputError
-from labelcurve.labelling import suggestion
+from labelcurve.labelling import handing_out
 
 pytestmark = pytest.mark.usefixtures("first_sheet")
 
@@ -175,7 +175,7 @@ def test_a_crash_while_writing_leaves_everything_as_it_was(monkeypatch):
     fill_in("batch1.xlsx")
     before = sorted(Path().rglob("*"))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(suggestion, "write_sheet", crash)
+        patch.setattr(handing_out, "write_sheet", crash)
         suggest("batch2.xlsx")
     assert sorted(Path().rglob("*")) == before
     again = suggest("batch2.xlsx")

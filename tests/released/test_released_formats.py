@@ -79,7 +79,7 @@ def test_a_project_with_a_past_is_migrated_whole(changed_project):
     assert len(project.history) > len(project.answers)
     assert not any(answer.time for answer in project.history)  # none was read as new
     assert (changed_project / "project.format1.json").read_bytes() == old
-    assert json.loads((changed_project / "project.json").read_bytes())["format"] == 2
+    assert json.loads((changed_project / "project.json").read_bytes())["format"] == 3
 
 
 def test_old_ids_of_texts_with_curly_quotes_are_read(changed_project):

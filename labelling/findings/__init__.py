@@ -1,0 +1,1 @@
+"""What a corpus holds, from a model's probabilities and people's labels, with honest intervals."""
