@@ -14,6 +14,9 @@ from labelcurve.labelling.findings.calibration import Numbers, Z
 # All of these hold of a row: it has an aspect, and perhaps that is negative.
 Event = Sequence[Belief]
 ROUNDING = 1e-3
+# Labels of single sentences do not show how far those of one review go together. Published data
+# lie anywhere from independent (0) to wholly dependent (1).
+DEPENDENCE, DEPENDENCE_DOUBT = 0.5, 0.7
 
 
 @dataclass(frozen=True)
@@ -25,11 +28,18 @@ class Units:
     of_rows: Indices | None = None  # [rows]: the review of each
 
     def chances(self, of_rows: Numbers) -> Numbers:
-        """That any of a unit's rows has it."""
+        """That any of a unit's rows has it, if they are independent."""
         if self.of_rows is None:
             return of_rows
         misses = np.log1p(-np.minimum(of_rows, 1 - 1e-7))
         return np.asarray(-np.expm1(np.bincount(self.of_rows, misses)))
+
+    def likeliest(self, of_rows: Numbers) -> Numbers:
+        """The same, if a review's other rows have it only where its likeliest one does."""
+        if self.of_rows is None:
+            return of_rows
+        np.maximum.at(highest := np.zeros(len(self.groups), of_rows.dtype), self.of_rows, of_rows)
+        return highest
 
 
 class Census:
@@ -82,16 +92,19 @@ def shares_of(event: Event, census: Census) -> Shares:
             belief, error = belief.in_groups(groups, census.count, weights)
         placed.append((belief, error))
         factors.append(expit(belief.logits))
-    chances = census.chances(np.asarray(prod(factors)))
-    expected = census.totals(chances)
+    independent = census.chances(of_rows := np.asarray(prod(factors)))
+    gaps = [p - own.likeliest(of_rows) for own, p in zip(census.units, independent, strict=True)]
+    chances = [p - DEPENDENCE * gap for p, gap in zip(independent, gaps, strict=True)]
+    expected, unmoved = census.totals(chances), census.totals(independent)
     luck = [own.copies * p * (1 - p) for own, p in zip(census.units, chances, strict=True)]
     squares, own_error = np.stack([Z**2 * census.totals(luck)] * 2), np.zeros_like(expected)
+    squares += (DEPENDENCE_DOUBT * census.totals(gaps)) ** 2
     for index, (belief, error) in enumerate(placed):
         others = prod(factors[:index] + factors[index + 1 :])
         for side, (sign, reach) in enumerate([(-1, belief.down), (1, belief.up)]):
             shifts = np.hypot(reach, Z * error)
             moved = others * expit(belief.logits + (sign * shifts).astype(np.float32)[groups])
-            change = census.totals(census.chances(moved)) - expected
+            change = census.totals(census.chances(moved)) - unmoved
             squares[side] += change**2
             own_error += (change * error / np.maximum(shifts, 1e-9)) ** 2 / 2
     # Counts are whole.

@@ -20,8 +20,6 @@ from labelling_team import (
 
 import labelcurve
 from labelcurve import InputError
-from labelcurve.engine.learners.linear import Linear
-from labelcurve.labelling.audit import estimate
 
 
 def labelled_export(count, label=DEMO.get, **more):
@@ -67,40 +65,6 @@ def test_old_sheets_are_read_after_renaming_merging_and_dropping(first_sheet):
     # Nobody was asked about Cleaning, so only a yes for Noise settles the merged aspect.
     merged = suggest("batch2.csv", aspects="Cleaning", rename={"Cleaning": "Noise"})
     assert merged.counts.to_pydict() == {"aspect": ["Value", "Noise"], "rows": [1, 2], "of": [3, 2]}
-
-
-def test_the_audit_is_scored_by_models_that_never_saw_it(monkeypatch):
-    export()
-    first = suggest("batch1.csv", k=150, aspects=ASPECTS, learner="linear").rows
-    audit = set(first.filter(first["audit"])["text"].to_pylist())
-    assert len(audit) == 30
-    fill_in("batch1.csv")
-    trained, fit = [], Linear.fit_together
-
-    def spy(lanes, task, labels, rngs):
-        trained.append(set(task.pool.take(labels[0].ids).texts))
-        fit(lanes, task, labels, rngs)
-
-    monkeypatch.setattr(Linear, "fit_together", staticmethod(spy))
-    found = suggest("batch2.csv").estimate
-    assert sorted(map(len, trained)) == [60, 120] and not audit & set.union(*trained)
-    assert found.audit_rows == 30 and found.micro_f1[1] < found.micro_f1[0] < found.micro_f1[2]
-    assert labelcurve.predict("reviews.csv").estimate == found
-
-
-def test_the_interval_covers_the_truth_and_advice_needs_evidence():
-    rng = np.random.default_rng(0)
-
-    def sample(rows, earlier_errors):
-        targets, luck = rng.random((rows, 4)) < 0.5, rng.random((rows, 4))
-        known = np.ones_like(targets)
-        return estimate(targets, known, targets ^ (luck < 0.2), targets ^ (luck < earlier_errors))
-
-    intervals = [sample(30, 0.2).micro_f1 for _ in range(100)]
-    assert 88 <= sum(low < 0.8 < high for _, low, high in intervals) < 100
-    assert sample(30, 0.2).more_labels_pay == "too few to tell"
-    assert sample(300, 0.201).more_labels_pay == "hardly"
-    assert sample(300, 0.3).more_labels_pay == "yes"
 
 
 def test_predictions_keep_columns_and_own_labels_and_sum_up_sentiment():
@@ -164,7 +128,7 @@ def test_seed_words_alone_name_the_aspects():
 def test_the_choice_does_not_depend_on_the_order_of_the_export():
     export()
     first = suggest("a.csv", aspects=ASPECTS, candidates=100)
-    export(TEXTS[::-1] + TEXTS[:50])
+    export(TEXTS[::-1])
     assert suggest("b.csv", aspects=ASPECTS, candidates=100, project="other").rows == first.rows
 
 

@@ -204,8 +204,8 @@ def test_sheets_elsewhere_or_of_a_lost_project_are_read_once_named():
 
 
 def test_a_project_of_another_format_is_refused():
-    Path("reviews.labelcurve/project.json").write_text('{"format": 3}')
-    with pytest.raises(InputError, match="has format 3"):
+    Path("reviews.labelcurve/project.json").write_text('{"format": 4}')
+    with pytest.raises(InputError, match="has format 4"):
         suggest("batch2.csv")
 
 

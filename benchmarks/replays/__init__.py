@@ -1,0 +1,1 @@
+"""Published labels played through the labelling commands, to check what those report."""
