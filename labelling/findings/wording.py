@@ -40,6 +40,7 @@ def headlines(findings: Findings) -> Iterator[str]:
         rows = [
             row for row in overall if row["sentiment"] == sentiment and row["aspect"] not in vague
         ]
+        rows = [row for row in rows if row[f"{share}_low"]]
         if not (rows := sorted(rows, key=lambda row: -row[share])[:NAMED]):
             continue
         named = [f"{row['aspect']}, in {with_bounds(row, share)}" for row in rows]
@@ -74,7 +75,7 @@ def differences(shares: pa.Table) -> list[str]:
             sentences.append(f"Further differences by {column}: {len(found) - DIFFERENCES_NAMED}.")
         if not found:
             sentences.append(
-                f"By {column}, chance and the model's errors can explain every difference."
+                f"In the column {column}, no difference is too large for chance to explain."
             )
     return sentences
 

@@ -189,7 +189,9 @@ def test_more_rows_of_one_aspect():
 def reported():
     def row(number, text):
         product = (
-            "<b>Loud</b>" if (text in NOISE) != (number % 9 == 0) else ("Calm", " calm")[number % 2]
+            "<b>Loud</b>"
+            if (text in NOISE) != (number % 9 == 0)
+            else ("Calm", " calm", "Calm")[number % 3]
         )
         return {
             "text": text,
