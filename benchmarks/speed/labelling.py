@@ -1,8 +1,9 @@
-"""A second `suggest`, a `predict` and `ActiveLearner`'s rounds, with vectors in the cache."""
+"""The labelling commands and `ActiveLearner`'s rounds, with vectors in the cache."""
 
 import csv
 import tempfile
 from collections.abc import Sequence
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from labelcurve.benchmarks.speed.watching import watch
 from labelcurve.engine.encoding.cache import VectorCache
 from labelcurve.engine.encoding.keys import text_keys
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
+from labelcurve.engine.learners.opinions.clauses import ENGLISH_TONE_ENCODER, tone_encoder
 from labelcurve.engine.overrides import environment
 from labelcurve.engine.sweeps.schema import EncoderSpec
 
@@ -21,6 +23,7 @@ FILLER = (
     "the it was is and but very not quite good bad great poor after week month day with for my "
     "this that really would again buy use used time first second still never always better worse"
 )
+TONE_DIMENSIONS = 512
 DIMENSIONS, SHARD_ROWS, WORDS_A_TEXT = 384, 10_000, 20
 VECTORS = "made up, in clusters"
 TIMED_ROUNDS = f"""
@@ -34,35 +37,42 @@ numpy.savetxt("seconds", timeit.repeat(play, number=1, repeat=20))
 """
 
 
-def make_export(path: Path, cache: Path, rows: int) -> None:
+def make_export(path: Path, cache: Path, rows: int, *, tones: bool = False) -> None:
     """Made-up reviews that each name an aspect, with made-up vectors: embedding is not measured."""
     rng, words = np.random.default_rng(0), np.array(FILLER.split())
     centres = rng.standard_normal((len(ASPECTS), DIMENSIONS), np.float32)
     with environment(LABELCURVE_CACHE=str(cache)):
-        store = VectorCache(EncoderSpec(name=DEFAULT_ENCODER).resolve())
+        stores = [VectorCache(EncoderSpec(name=DEFAULT_ENCODER).resolve())]
+        stores += [VectorCache(tone_encoder(ENGLISH_TONE_ENCODER))] if tones else []
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["review id", "stars", "text"])
+        writer.writerow(["review id", "stars", "date", "text"])
         for start in range(0, rows, SHARD_ROWS):
             ids = range(start, min(start + SHARD_ROWS, rows))
             topics = rng.integers(len(ASPECTS), size=len(ids))
             fillers = rng.choice(words, (len(ids), WORDS_A_TEXT)).tolist()
             texts = [f"{ASPECTS[t]}: {' '.join(f)}." for t, f in zip(topics, fillers, strict=True)]
-            writer.writerows((i, 1 + i % 5, text) for i, text in zip(ids, texts, strict=True))
+            writer.writerows(
+                (i, 1 + i % 5, date(2020, 1, 1) + timedelta(i % 1_500), text)
+                for i, text in zip(ids, texts, strict=True)
+            )
             vectors = centres[topics] + 2 * rng.standard_normal((len(ids), DIMENSIONS), np.float32)
-            shard = {
-                "key": text_keys(texts),
-                "truncated": np.zeros(len(ids), bool),
-                "vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), DIMENSIONS),
-            }
-            store.add(pa.table(shard, metadata={"computed_in": VECTORS}))
+            for store, width in zip(stores, (DIMENSIONS, TONE_DIMENSIONS), strict=False):
+                values = np.pad(vectors, ((0, 0), (0, width - DIMENSIONS))).ravel()
+                shard = {
+                    "key": text_keys(texts),
+                    "truncated": np.zeros(len(ids), bool),
+                    "vector": pa.FixedSizeListArray.from_arrays(values, width),
+                }
+                store.add(pa.table(shard, metadata={"computed_in": VECTORS}))
 
 
 def fill_in(sheet: Path) -> None:
     with sheet.open(encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
+    filled = ([i, t, t.partition(":")[0] + (":-" if "bad" in t else ":+")] for i, t, *_ in rows)
     with sheet.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([header, *([i, t, t.partition(":")[0]] for i, t, *_ in rows)])
+        csv.writer(file).writerows([header, *filled])
 
 
 def time_rounds(rows: int) -> dict[str, Any]:
@@ -83,7 +93,6 @@ def time_rounds(rows: int) -> dict[str, Any]:
 def measure(
     sizes: Sequence[int] = (50_000, 500_000),
     k: int = 100,
-    predict_up_to: int = 50_000,
     pool: int = 10_000,
 ) -> list[dict[str, Any]]:
     """The first `suggest` is not measured: it embeds the aspects' names and the common words."""
@@ -91,18 +100,21 @@ def measure(
     for rows in sizes:
         with tempfile.TemporaryDirectory() as scratch:
             export, cache = Path(scratch, "reviews.csv"), Path(scratch, "cache")
-            make_export(export, cache, rows)
+            make_export(export, cache, rows, tones=True)
             first, second = Path(scratch, "batch1.csv"), Path(scratch, "batch2.xlsx")
             suggest = ["-m", "labelcurve", "suggest", export, "-k", k, "--out"]
             watch([*suggest, first, "--aspects", ",".join(ASPECTS)], cache)
             fill_in(first)
+            predict = ["-m", "labelcurve", "predict", export, "--out"]
+            findings = ["--by", "stars", "--date", "date", "--report", Path(scratch, "page.html")]
             commands: dict[str, Sequence[object]] = {
                 "import torch": ["-c", "import torch"],
                 "second suggest": [*suggest, second],
+                "predict": [*predict, Path(scratch, "aspects.csv"), "--no-opinions"],
+                "with findings": [*predict, Path(scratch, "all.csv"), "--opinions", *findings],
+                "discover": ["-m", "labelcurve", "discover", export, "--all"],
+                "settle": ["-m", "labelcurve", "settle", export],
             }
-            if rows <= predict_up_to:
-                out = Path(scratch, "labelled.csv")
-                commands["predict"] = ["-m", "labelcurve", "predict", export, "--out", out]
             costs = {name: watch(arguments, cache) for name, arguments in commands.items()}
         results += [
             {

@@ -24,10 +24,11 @@ def gold(public_data):
     """Each text's aspects. It also writes the files that the tutorial's reader has."""
     found = {
         " ".join(sentence.findtext("text").split()): [
-            mark.get("category") for mark in sentence.iter("aspectCategory")
+            (mark.get("category"), mark.get("polarity")) for mark in sentence.iter("aspectCategory")
         ]
         for sentence in ElementTree.parse(public_data / "mams_acsa" / "train.xml").iter("sentence")
     }
+    found = {text: dict(pairs) for text, pairs in found.items()}
     rows = [{"nr": str(number), "review": text} for number, text in enumerate(found)]
     save("reviews.csv", rows)
     save("april.csv", rows[:20])
@@ -46,12 +47,14 @@ def fill_in_as_offered(path, gold):
     book = openpyxl.load_workbook(path)
     offered = [cell.value for cell in book["guide"]["A"]]
     for _, text, labels, *_ in book["rows"].iter_rows(min_row=2):
-        spellings = (name for old in gold[text.value] for name in (old, RENAMED.get(old, "?")))
-        labels.value = "; ".join(name for name in spellings if name in offered) or "(none)"
+        pairs = gold[text.value].items()
+        spellings = ((name, felt) for old, felt in pairs for name in (old, RENAMED.get(old, "?")))
+        labels.value = "; ".join(f"{a}:{felt}" for a, felt in spellings if a in offered) or "(none)"
     book.save(path)
     return {row["text"] for row in read(path)}
 
 
+@pytest.mark.slow
 def test_three_rounds_label_the_corpus(gold):
     assert len(COMMANDS) == TUTORIAL.count("```sh")
     sheets, printed = [], ""
@@ -76,9 +79,13 @@ def test_three_rounds_label_the_corpus(gold):
     constant = np.broadcast_to(best_constant_answer(truth, multilabel=True), truth.shape)
     print(f"Micro-F1 on the rows that nobody labelled: {score:.3f}")
     assert score > micro_macro_f1(constant, truth)[0] + 0.15
-    low, high = re.search(r"on 60 audit rows: \S+ \(95%: (\S+) to (\S+)\)", printed).groups()
+    low, high = re.search(r"on 120 audit rows: \S+ \(95%: (\S+) to (\S+)\)", printed).groups()
     assert float(low) - 0.03 < score < float(high) + 0.03  # one such interval in 20 just misses
 
+    complaints = np.mean([marks.get("staff") == "negative" for marks in gold.values()])
+    page = Path("findings.html").read_text(encoding="utf-8")
+    low, high = re.search(r"complaints are about staff, in \S+ \((\d+)% to (\d+)%", page).groups()
+    assert int(low) <= 100 * complaints <= int(high)
     assert len(read("sentences.csv")) >= len(rows) and len(read("april_labelled.csv")) == 20
     exec(re.search(r"```python\n(.*?)```", TUTORIAL, re.DOTALL)[1], scope := {})
     assert "staff" in str(scope["model"].predict(["The waiter was rude."])["predicted_labels"])
