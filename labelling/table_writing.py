@@ -4,7 +4,7 @@ import csv
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
@@ -55,7 +55,8 @@ def write_table(table: pa.Table, path: Path, ending: str, delimiter: str) -> Non
         with path.open("w", encoding="utf-8-sig", newline="") as file:
             writer = csv.writer(file, delimiter="\t" if ending == ".tsv" else delimiter)
             writer.writerow(map(_csv_cell, table.column_names))
-            writer.writerows(map(_csv_cell, row) for row in _rows(table))
+            for batch in table.to_batches(100_000):
+                writer.writerows(zip(*map(_csv_cells, batch.columns), strict=True))
 
 
 def write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
@@ -121,6 +122,15 @@ def _finite(value: object) -> object:
     if isinstance(value, list | tuple):
         return list(map(_finite, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _csv_cells(column: pa.Array) -> Iterable[str]:
+    """Most columns repeat a few values, which are each worked out once."""
+    if not (pa.types.is_primitive(column.type) or column.type in (pa.string(), pa.large_string())):
+        return map(_csv_cell, _values(column))
+    encoded = column.dictionary_encode(null_encoding="encode")
+    cells = list(map(_csv_cell, encoded.dictionary.to_pylist()))
+    return map(cells.__getitem__, encoded.indices.to_numpy().tolist())
 
 
 def _csv_cell(value: object) -> str:

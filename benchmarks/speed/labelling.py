@@ -14,7 +14,11 @@ from labelcurve.benchmarks.speed.watching import watch
 from labelcurve.engine.encoding.cache import VectorCache
 from labelcurve.engine.encoding.keys import text_keys
 from labelcurve.engine.encoding.model import DEFAULT_ENCODER
-from labelcurve.engine.learners.opinions.clauses import ENGLISH_TONE_ENCODER, tone_encoder
+from labelcurve.engine.learners.opinions.clauses import (
+    ENGLISH_TONE_ENCODER,
+    clauses_of,
+    tone_encoder,
+)
 from labelcurve.engine.overrides import environment
 from labelcurve.engine.sweeps.schema import EncoderSpec
 
@@ -57,11 +61,16 @@ def make_export(path: Path, cache: Path, rows: int, *, tones: bool = False) -> N
                 for i, text in zip(ids, texts, strict=True)
             )
             vectors = centres[topics] + 2 * rng.standard_normal((len(ids), DIMENSIONS), np.float32)
+            if tones:
+                more = ((i, own) for i, text in enumerate(texts) for own in clauses_of(text))
+                cut = [(i, own) for i, own in more if own != texts[i]]
+                vectors = np.concatenate([vectors, vectors[[i for i, _ in cut]]])
+                texts += [own for _, own in cut]
             for store, width in zip(stores, (DIMENSIONS, TONE_DIMENSIONS), strict=False):
                 values = np.pad(vectors, ((0, 0), (0, width - DIMENSIONS))).ravel()
                 shard = {
                     "key": text_keys(texts),
-                    "truncated": np.zeros(len(ids), bool),
+                    "truncated": np.zeros(len(texts), bool),
                     "vector": pa.FixedSizeListArray.from_arrays(values, width),
                 }
                 store.add(pa.table(shard, metadata={"computed_in": VECTORS}))

@@ -67,7 +67,7 @@ class ClauseReader:
     def clauses(self, texts: Sequence[str]) -> Clauses:
         column = pa.array(texts, pa.large_string())
         may_turn = pc.indices_nonzero(pc.match_substring_regex(column, MAY_TURN, ignore_case=True))
-        cuts = {i: own for i in may_turn.to_pylist() if len(own := _clauses(texts[i])) > 1}
+        cuts = {i: own for i in may_turn.to_pylist() if len(own := clauses_of(texts[i])) > 1}
         whole = np.delete(np.arange(len(texts)), list(cuts)).tolist()
         shared = [clause for own in cuts.values() for clause in own]
         owners = torch.tensor(whole + [i for i, own in cuts.items() for _ in own], dtype=torch.long)
@@ -90,5 +90,5 @@ class ClauseReader:
         return normalize(vectors, out=vectors)
 
 
-def _clauses(text: str) -> list[str]:
+def clauses_of(text: str) -> list[str]:
     return [own for sentence in cut(text, "sentences") for own in TURN.split(sentence) if own]
