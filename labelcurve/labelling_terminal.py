@@ -101,8 +101,9 @@ def print_settlement(found: Settlement) -> None:
             row | {"alpha": None if row["alpha"] is None else f"{row['alpha']:.2f}"} for row in rows
         ]
         print_rows(lines, "Krippendorff's alpha")
-        say(f"On {agreement.texts:,} texts, people fully agree {agreement.exact:.0%} of the time.")
+        say(f"On {agreement.texts:,} texts, people gave the same aspects in {agreement.exact:.0%}.")
         say(
             "An alpha under 0.67 means that people understand an aspect differently: --describe it."
         )
-    say(f"Disputed: {found.disputed:,}. Unlikely in the model's view: {found.unlikely:,}.")
+    say(f"Texts whose aspects or sentiments are disputed: {found.disputed:,}.")
+    say(f"Texts whose aspects the model finds unlikely: {found.unlikely:,}.")

@@ -19,6 +19,7 @@ from labelcurve.labelling.training import Training
 
 # With fewer, the shares are little better than a count of random rows. With more, F1 suffers.
 AUDIT_SHARE = 0.4
+LIKELY = 0.3
 SHORTLIST = 1.5  # likely examples for each that is wanted, among which the strategy chooses
 
 
@@ -108,4 +109,7 @@ def _likeliest(
         among, tones = among[some], ToneTraining(checks, head, progress)
         felt = tones.fit(training.everything).chances(tones.reader, training.pool_rows(among).texts)
         chances = chances[some] * felt[:, columns, NEGATIVE].numpy()
-    return np.sort(among[(-chances.max(1)).argsort(kind="stable")[:count]])
+    # The aspects take turns with their likely rows, or the commonest would fill the sheet.
+    ranks = (-chances).argsort(0, kind="stable").argsort(0)
+    turns = np.where(chances >= LIKELY, ranks, len(among)).min(1)
+    return np.sort(among[np.lexsort((-chances.max(1), turns))[:count]])

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
+from operator import add
 
 import numpy as np
 
+from labelcurve.engine.data.opinions import SENTIMENTS
 from labelcurve.labelling.checking import Checks
 from labelcurve.labelling.consensus import in_words
 from labelcurve.labelling.findings.beliefs import calibrate
@@ -47,7 +50,10 @@ def likely_slips(checks: Checks) -> Iterator[Doubt]:
         index, column = checked.texts[row], as_labelled[row].argmin()
         if (key := keys[index]) not in done:
             verb = "doubts" if checked.truth[row, column] else "misses"
-            given = "; ".join(np.array(found.classes)[found.targets[index]]) or "(none)"
+            felt = [f":{SENTIMENTS[code]}" * (code >= 0) for code in found.opinions[index].tolist()]
+            given = (
+                "; ".join(compress(map(add, found.classes, felt), found.targets[index])) or "(none)"
+            )
             yield Doubt(
                 key,
                 found.texts[key],

@@ -20,7 +20,7 @@ from labelcurve.labelling.head import Chances, rounded
 from labelcurve.labelling.ids import as_numbers, text_key
 from labelcurve.labelling.model import Model
 from labelcurve.labelling.table_writing import as_arrow
-from labelcurve.labelling.tones import opinion_cells, opinions_of
+from labelcurve.labelling.tones import as_a_whole, opinion_cells, opinions_of
 
 SOURCES = ("model", "person and model", "person")
 
@@ -84,6 +84,8 @@ class Labelled:
             for code, name in enumerate(SENTIMENTS[:3]):  # the aspects of a row with one sentiment
                 opinions[(by_person & (feelings == name))[:, None] & (opinions >= 0)] = code
             opinions = np.where(said >= 0, said, opinions)
+            if feeling:
+                feelings = np.where(by_person, feelings, as_a_whole(feelings, opinions))
         return cls(
             corpus=corpus,
             model=model,

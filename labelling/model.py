@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
 import pyarrow as pa
 import torch
 from pydantic import BaseModel, Field
@@ -27,7 +28,7 @@ from labelcurve.engine.learners.opinions.tone import Tone
 from labelcurve.engine.preparation.embedder import Embedder
 from labelcurve.engine.progress import Progress
 from labelcurve.labelling.components import Choice, accept, is_storable, resolve
-from labelcurve.labelling.corrections import LABELS, OPINIONS, SENTIMENT
+from labelcurve.labelling.corrections import OPINIONS, SENTIMENT
 from labelcurve.labelling.embedder import pinned_model
 from labelcurve.labelling.findings.calibration import Curve
 from labelcurve.labelling.head import Head
@@ -35,7 +36,7 @@ from labelcurve.labelling.project import read_versioned, writing
 from labelcurve.labelling.settings import PinnedEncoder
 from labelcurve.labelling.staged import Stage, Staged, stages_of
 from labelcurve.labelling.texts import beside_texts, read_rows
-from labelcurve.labelling.tones import ToneHead, opinion_cells, opinions_of
+from labelcurve.labelling.tones import ToneHead, as_a_whole, opinion_cells, opinions_of
 
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
 
@@ -104,7 +105,10 @@ class Model:
             opinions = opinions_of(self.tones.chances(rows.texts, progress), answers, classes)
             columns[OPINIONS] = opinion_cells(opinions, classes)
         if self.sentiment:
-            columns[SENTIMENT] = self.sentiment.columns(rows)[0][LABELS]
+            feelings = np.array(self.sentiment.classes)[self.sentiment.chances(rows).argmax(1)]
+            columns[SENTIMENT] = pa.array(
+                as_a_whole(feelings, opinions) if self.tones else feelings
+            )
         return beside_texts(given, columns)
 
     def embedder(self, progress: Progress) -> Embedder:

@@ -53,6 +53,13 @@ def opinions_of(chances: Chances, answers: Marks, classes: Sequence[str]) -> NDA
     return np.where(has_sentiment, chances.argmax(2), -1).astype(np.int8)
 
 
+def as_a_whole(feelings: NDArray[np.str_], opinions: NDArray[np.int8]) -> NDArray[np.str_]:
+    """[rows]: the sentiments of whole rows, made to agree with those of their aspects."""
+    praise, blame, neutral = MEANS[opinions].any(1).T
+    cases = [praise & blame, praise, blame, neutral]
+    return np.select(cases, ["mixed", "positive", "negative", "neutral"], feelings)
+
+
 def opinion_cells(opinions: NDArray[np.int8], classes: Sequence[str]) -> pa.Array:
     return label_cells(opinions + 1, lambda i, code: opinion(classes[i], SENTIMENTS[code - 1]))
 

@@ -10,7 +10,9 @@ SPELLINGS = {
     **{spelling: name for name in SENTIMENTS for spelling in (name, name[:3])},
     **{"+": "positive", "-": "negative", "conflict": "mixed"},
 }
-WITH_SENTIMENT = re.compile(r"(.*\S)\s*(?:[:=]([^:=]*)|\(([^()]*)\)\.?\s*)", re.DOTALL)
+WITH_SENTIMENT = re.compile(
+    r"(.*\S)\s{0,9}(?:(?:[:=]|\s[-–]\s)([^:=]{0,20})|\(([^()]{0,20})\)\.?\s*)", re.DOTALL
+)
 
 
 def opinion(aspect: str, sentiment: str) -> str:

@@ -20,7 +20,8 @@ class Differences:
     """[groups]: each one's share of the reviews minus that of the others; NaN if too small."""
 
     value: Numbers
-    reach: Numbers  # half of the interval
+    low: Numbers
+    high: Numbers
     differs: Marks
     may_be_length: Marks  # it would not differ if its reviews were as long as the others
 
@@ -51,15 +52,18 @@ def differences_of(shares: Shares, census: Census, bands: Indices, comparisons: 
         return np.asarray((means @ sizes - means * sizes) / others)
 
     # A rare event's variance is understated by the smaller share, whichever that is.
-    pooled, errors = own @ sizes / sizes.sum(), (shares.own_error[-1] * sizes) ** 2
-    variance = shares.own_error[-1] ** 2 + (errors.sum() - errors).clip(0) / others**2
+    pooled, errors = own @ sizes / sizes.sum(), (shares.own_error[:, -1] * sizes) ** 2
+    variance = errors / sizes**2 + (errors.sum(1, keepdims=True) - errors).clip(0) / others**2
     for share, size in ((own, sizes), (rest(own), others)):
         variance += np.maximum(share * (1 - share), pooled * (1 - pooled)) / size
-    reach = NormalDist().inv_cdf(1 - FALSE_ALARMS / 2 / max(comparisons, 1)) * variance**0.5
+    reach, beyond = NormalDist().inv_cdf(1 - FALSE_ALARMS / 2 / max(comparisons, 1)) * variance**0.5
     value = np.where(comparable(census), own - rest(own), np.nan)
 
     by_band = np.bincount(bands, shares.chances) / np.maximum(np.bincount(bands), 1)
     by_length = np.bincount(groups, by_band[bands], census.count) / sizes
     adjusted = value - (by_length - rest(by_length))
     differs = abs(value) > reach + 1e-9
-    return Differences(value, reach, differs, differs & (adjusted * np.sign(value) <= reach))
+    low, high = value + np.where(value > 0, [-reach, beyond], [-beyond, reach]).clip(
+        -1 - value, 1 - value
+    )
+    return Differences(value, low, high, differs, differs & (adjusted * np.sign(value) <= reach))

@@ -190,7 +190,7 @@ class Findings:
                     }
                     row |= self._sizes(census, index) | self._columns(shares, index)
                     if not np.isnan(gap := gaps.value[index]):
-                        bounds = np.clip(gap + np.array([0, -1, 1]) * gaps.reach[index], -1, 1)
+                        bounds = (gap, gaps.low[index], gaps.high[index])
                         row |= {
                             "difference" + b: own for b, own in zip(BOUNDS, bounds, strict=True)
                         }

@@ -65,11 +65,12 @@ def _by_group(
     found: dict[str, list[Chart]] = {}
     for sentiment, title in TITLES.items():
         for aspect in aspects:
-            if own := [r for r in rows if (r["aspect"], r["sentiment"]) == (aspect, sentiment)]:
-                own = own[: len(grouping.steps) or None]  # a trend has no place for the undated
-                # A period of a few reviews would set the scale by its wide interval.
-                large = [row for row in own if row["differs"] is not None] or own
-                found.setdefault(title, []).append(Chart(aspect, own, _top(large, share)))
+            own = [row for row in rows if (row["aspect"], row["sentiment"]) == (aspect, sentiment)]
+            # A trend has no place for the undated, and a few reviews would only show their luck.
+            periods = zip(own, grouping.steps, strict=False)
+            placed = [row | {"step": step} for row, step in periods if row["differs"] is not None]
+            if own := placed if grouping.steps else own:
+                found.setdefault(title, []).append(Chart(aspect, own, _top(own, share)))
     return found
 
 

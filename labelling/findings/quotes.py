@@ -13,11 +13,16 @@ READABLE = (25, 300)  # characters
 CENTRALITY, LIKENESS = 0.5, 0.5  # their weights beside the probability
 
 
-def quotes_for(findings: Findings, topic: Topic) -> list[str]:
-    """Ones that the model is sure of, that are like many such, and that are unlike each other."""
+def quotes_for(findings: Findings, topic: Topic) -> list[tuple[str, str]]:
+    """Ones that the model is sure of, that are like many such, and that are unlike each other.
+
+    Each comes with its groups.
+    """
     labelled, column = findings.labelled, findings.classes.index(topic[0])
     rows = labelled.corpus.counted[findings.given(topic)]
     rows = rows[np.unique(labelled.corpus.keys[rows], return_index=True)[1]]
+    if topic[1] and labelled.opinions is not None:  # mixed feelings are typical of neither side
+        rows = rows[labelled.opinions[rows, column] == COUNTED[topic[1]]]
     sure = labelled.chances[rows, column].copy()
     if topic[1] and labelled.tones is not None:
         sure *= np.where(
@@ -33,4 +38,13 @@ def quotes_for(findings: Findings, topic: Topic) -> list[str]:
         left = merit - LIKENESS * likeness[:, chosen].max(1, initial=0)
         left[chosen] = -np.inf
         chosen.append(int(left.argmax()))
-    return [labelled.corpus.texts[row] for row in rows[best[chosen]]]
+    rows = rows[best[chosen]]
+    return [
+        (
+            labelled.corpus.texts[row],
+            ", ".join(
+                f"{own.column}: {own.names[own.of_rows[place]]}" for own in findings.groupings
+            ),
+        )
+        for row, place in zip(rows, labelled.corpus.counted.searchsorted(rows), strict=True)
+    ]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from labelcurve.labelling.corpus import Indices
-from labelcurve.labelling.findings.beliefs import Belief
+from labelcurve.labelling.findings.beliefs import GROUP_ERROR, Belief
 from labelcurve.labelling.findings.calibration import Numbers, Z
 
 # All of these hold of a row: it has an aspect, and perhaps that is negative.
@@ -72,13 +72,15 @@ class Census:
 
 @dataclass(frozen=True)
 class Shares:
-    """All are [kinds of unit, groups]."""
+    """The first three are [kinds of unit, groups]."""
 
     value: Numbers
     low: Numbers
     high: Numbers
-    own_error: Numbers  # the standard deviation of the model's error that only this group has
-    chances: Numbers  # but this: [units] of the last kind
+    # [2, kinds of unit, groups]: the standard deviation of the model's error in this group alone,
+    # in the direction that would feign a difference, and in the one that would hide some of it.
+    own_error: Numbers
+    chances: Numbers  # [units] of the last kind
 
 
 def shares_of(event: Event, census: Census) -> Shares:
@@ -97,7 +99,7 @@ def shares_of(event: Event, census: Census) -> Shares:
     chances = [p - DEPENDENCE * gap for p, gap in zip(independent, gaps, strict=True)]
     expected, unmoved = census.totals(chances), census.totals(independent)
     luck = [own.copies * p * (1 - p) for own, p in zip(census.units, chances, strict=True)]
-    squares, own_error = np.stack([Z**2 * census.totals(luck)] * 2), np.zeros_like(expected)
+    squares, own_error = np.stack([Z**2 * census.totals(luck)] * 2), np.zeros((2, *expected.shape))
     squares += (DEPENDENCE_DOUBT * census.totals(gaps)) ** 2
     for index, (belief, error) in enumerate(placed):
         others = prod(factors[:index] + factors[index + 1 :])
@@ -106,7 +108,8 @@ def shares_of(event: Event, census: Census) -> Shares:
             moved = others * expit(belief.logits + (sign * shifts).astype(np.float32)[groups])
             change = census.totals(census.chances(moved)) - unmoved
             squares[side] += change**2
-            own_error += (change * error / np.maximum(shifts, 1e-9)) ** 2 / 2
+            errors = np.stack([np.minimum(error, GROUP_ERROR), error])[:, None]
+            own_error += (change * errors / np.maximum(shifts, 1e-9)) ** 2 / 2
     # Counts are whole.
     low = np.floor(expected - squares[0] ** 0.5 + ROUNDING)
     high = np.ceil(expected + squares[1] ** 0.5 - ROUNDING)

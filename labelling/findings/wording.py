@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -41,13 +42,16 @@ def headlines(findings: Findings) -> Iterator[str]:
             row for row in overall if row["sentiment"] == sentiment and row["aspect"] not in vague
         ]
         rows = [row for row in rows if row[f"{share}_low"]]
-        if not (rows := sorted(rows, key=lambda row: -row[share])[:NAMED]):
+        if not (rows := sorted(rows, key=lambda row: -row[share])):
             continue
-        named = [f"{row['aspect']}, in {with_bounds(row, share)}" for row in rows]
+        named = [f"{row['aspect']}, in {with_bounds(row, share)}" for row in rows[:NAMED]]
         named[0] += f" of the {unit_of(findings)}"
         sentence = f"{opening} {'; then '.join(named)}."
-        if len(rows) > 1 and rows[0][f"{share}_low"] <= rows[1][f"{share}_high"]:
-            sentence += " The first two are close enough to be the other way round."
+        least = rows[:NAMED][-1][f"{share}_low"]
+        if any(a[f"{share}_low"] <= b[f"{share}_high"] for a, b in pairwise(rows[:NAMED])):
+            sentence += " Their ranges overlap, so the order is not certain."
+        if close := [row["aspect"] for row in rows[NAMED:] if row[share] >= least]:
+            sentence += f" Close behind: {', '.join(close[:DIFFERENCES_NAMED])}."
         yield sentence
 
 
@@ -75,7 +79,8 @@ def differences(shares: pa.Table) -> list[str]:
             sentences.append(f"Further differences by {column}: {len(found) - DIFFERENCES_NAMED}.")
         if not found:
             sentences.append(
-                f"In the column {column}, no difference is too large for chance to explain."
+                f"No difference by {column} is certain. Real ones may still show with more labels "
+                "or more reviews."
             )
     return sentences
 
@@ -154,13 +159,17 @@ def _about_labels(findings: Findings, checks: Checks) -> Iterator[str]:
         )
     elif mentions := [own for topic, own in findings.overall.items() if topic[1] is None]:
         reach = 50 * max(float((own.high - own.low)[0, 0]) for own in mentions)
-        sentence = f"The least certain share is known to ±{reach:.1f} points."
+        rows = "sentences" if len(findings.share_names) > 1 else "texts"
+        sentence = f"An aspect's share of the {rows} is known to ±{reach:.1f} points or better."
         labels, texts = len(origins), len(findings.labelled.corpus.distinct)
         if reach > findings.margin and labels < texts:
             # The squared error falls as 1 / labels − 1 / texts.
             needed = 1 / ((findings.margin / reach) ** 2 * (1 / labels - 1 / texts) + 1 / texts)
             more = min(50 * math.ceil((needed - labels) / 50), texts - labels)
             sentence += f" For ±{findings.margin:g}, it takes about {more:,} more labels."
+        if len(findings.share_names) > 1:
+            reach = 50 * max(float((own.high - own.low)[1, 0]) for own in mentions)
+            sentence += f" Shares of reviews are known to ±{reach:.0f} points or better."
         yield sentence
 
 

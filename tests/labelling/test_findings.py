@@ -128,7 +128,7 @@ def test_each_aspect_has_its_own_sentiment_before_any_label():
 def test_sentiments_are_read_corrected_renamed_and_saved():
     export()
     suggest("a.csv", k=4, aspects=ASPECTS)
-    cells = iter(["price:neg; Taste (Positive)", "Noise=+, noise:-", "Price", "Taste"])
+    cells = iter(["price:neg; Taste - Positive", "Noise=+, noise (neg)", "Price", "Taste"])
     texts = [row["text"] for row in answer("a.csv", lambda _: next(cells))]
 
     def said(*arguments, **options):

@@ -75,7 +75,8 @@ class ClauseReader:
         return Clauses(len(texts), owners, tones, self.topics(shared))
 
     def tones(self, texts: Sequence[str]) -> Tensor:
-        return self._vectors(self.tone_encoder, texts)
+        # A cased model cuts shouted words into pieces that mean nothing to it.
+        return self._vectors(self.tone_encoder, [t.lower() if t.isupper() else t for t in texts])
 
     def topics(self, texts: Sequence[str]) -> Tensor:
         return self._vectors(self.topic_encoder, texts)
