@@ -15,8 +15,8 @@ from labelcurve.labelling.findings.calibration import Numbers, Z
 Event = Sequence[Belief]
 ROUNDING = 1e-3
 # Labels of single sentences do not show how far those of one review go together. Published data
-# lie anywhere from independent (0) to wholly dependent (1).
-DEPENDENCE, DEPENDENCE_DOUBT = 0.5, 0.7
+# lie anywhere from independent (0) to wholly dependent (1), and single aspects a little beyond.
+DEPENDENCE, DEPENDENCE_DOUBT = 0.5, 1.0
 
 
 @dataclass(frozen=True)
