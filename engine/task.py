@@ -81,7 +81,43 @@ class Task:
     seed_words: SeedWords = field(default_factory=dict)
     encoder: EncoderModel | None = None  # None with ready vectors
     phrases: Mapping[str, Tensor] = field(default_factory=dict)  # see `Learner.phrases`
+    # [pool, classes]: a teacher's answers as probabilities, and a row of NaN where it gave none.
+    # When `dataclasses.replace` takes a part of the pool or fewer classes, they follow.
+    weak: Tensor | None = None
+    _weak_of: tuple[Tensor, Rows, tuple[str, ...]] | None = field(default=None, repr=False)
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        weak = self.weak
+        if self._weak_of and self._weak_of[0] is weak:
+            weak = self._followed(*self._weak_of)
+        if weak is not None and weak.shape != (len(self.pool), len(self.classes)):
+            raise ValueError("`weak` needs a row for each pool row and a column for each class")
+        object.__setattr__(self, "weak", weak)
+        made_for = None if weak is None else (weak, self.pool, self.classes)
+        object.__setattr__(self, "_weak_of", made_for)
+
+    def _followed(self, weak: Tensor, pool: Rows, classes: tuple[str, ...]) -> Tensor | None:
+        """What the answers for that pool and those classes say of this task's."""
+        if pool is not self.pool:
+            (whole, old), (source, new) = (r.taken_from or (r, None) for r in (pool, self.pool))
+            if whole.table is not source.table:
+                return None
+            if old is not None:
+                unknown = weak.new_full((len(whole), len(classes)), torch.nan)
+                weak = unknown.index_copy_(0, old.to(weak.device), weak)
+            weak = weak if new is None else weak[new]
+        if classes == self.classes:
+            return weak
+        if not set(self.classes) <= set(classes):
+            return None
+        kept = weak[:, [classes.index(name) for name in self.classes]]
+        # With one label a row, an answer that is no class here says nothing of those that are.
+        return (
+            kept
+            if self.multilabel
+            else kept.where((kept.amax(1) >= weak.amax(1))[:, None], torch.nan)
+        )
 
     @property
     def device(self) -> torch.device:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,9 @@ SCHEMA = pa.schema(
         ("position", pa.int32()),  # the row's place in its review, or null
     ]
 )
+
+# Fields that are part of the fingerprint only where a data set has them.
+RECORDED = ("weak",)
 
 SeedWords = Mapping[str, Mapping[str, float]]
 """Class name → seed word or phrase → weight."""
@@ -52,6 +55,8 @@ class Dataset:
     shots: int | str | None = None  # see `DatasetSpec`; a run's key holds the rows themselves
     # Ready embeddings by part ("pool", "test", ...), in row order. They replace the encoder.
     vectors: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
+    # [pool, classes]: a teacher's answers as probabilities, and a row of NaN where it gave none.
+    weak: NDArray[np.float32] | None = None
     # What the user should know about how the data was read; shown with the results.
     notes: tuple[str, ...] = ()
 
@@ -74,7 +79,17 @@ class Dataset:
     def fingerprint(self) -> str:
         """Changes whenever anything changes that a result could depend on."""
         names = [f.name for f in fields(self) if f.name not in ("name", "notes", "shots")]
+        names = [name for name in names if name not in RECORDED or getattr(self, name) is not None]
         return content_key({name: _summarise(getattr(self, name)) for name in names})
+
+    def with_pool_rows(self, keep: NDArray[np.bool_]) -> "Dataset":
+        """With only these rows in the pool, and all that belongs to them."""
+        return replace(
+            self,
+            pool=self.pool.filter(keep),
+            vectors={part: v[keep] if part == "pool" else v for part, v in self.vectors.items()},
+            weak=None if self.weak is None else self.weak[keep],
+        )
 
 
 def _summarise(value: object) -> object:

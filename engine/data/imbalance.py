@@ -22,9 +22,4 @@ def skew_pool(dataset: Dataset, ratio: float) -> Dataset:
     for rank, quota in enumerate(quotas):
         keep[shuffled[rank_of_row[shuffled] == rank][:quota]] = True
     note = f"imbalance {ratio:g} keeps {keep.sum():,} of {len(keep):,} pool rows."
-    return replace(
-        dataset,
-        pool=dataset.pool.filter(keep),
-        vectors={part: v[keep] if part == "pool" else v for part, v in dataset.vectors.items()},
-        notes=(*dataset.notes, note),
-    )
+    return replace(dataset.with_pool_rows(keep), notes=(*dataset.notes, note))

@@ -58,11 +58,9 @@ def hold_out(dataset: Dataset, held: NDArray[np.bool_]) -> Dataset:
             f"{dataset.name}: its {len(held)} labelled rows are too few to split, given that "
             "each review and all copies of a text stay on one side."
         )
-    vectors = dict(dataset.vectors)
-    if vectors:
-        vectors.update(pool=vectors["pool"][~held], test=vectors["pool"][held])
-    pool, test = dataset.pool.filter(~held), dataset.pool.filter(held)
-    split = replace(dataset, pool=pool, test=test, vectors=vectors)
+    rest, test = dataset.with_pool_rows(~held), dataset.with_pool_rows(held)
+    vectors = {**rest.vectors, "test": test.vectors["pool"]} if rest.vectors else {}
+    split = replace(rest, test=test.pool, vectors=vectors)
     return hide_test_text(split, by_group=True)
 
 
@@ -104,12 +102,8 @@ def without_test_rows(dataset: Dataset) -> Dataset:
             f"{dataset.name}: every labelled row is also in the test set. Leave out `test` "
             "(--test), and a share of the rows is held out."
         )
-    return replace(
-        dataset,
-        pool=dataset.pool.filter(keep),
-        vectors={part: v[keep] if part == "pool" else v for part, v in dataset.vectors.items()},
-        notes=(*dataset.notes, f"Pool rows dropped for being in the test set: {sum(~keep):,}."),
-    )
+    note = f"Pool rows dropped for being in the test set: {sum(~keep):,}."
+    return replace(dataset.with_pool_rows(keep), notes=(*dataset.notes, note))
 
 
 def pool_folds(dataset: Dataset, folds: int, kept: Set[int] = frozenset()) -> list[Dataset]:

@@ -72,6 +72,7 @@ class TaskArrays:
     parts: Mapping[str, Part]  # "pool", "test" and perhaps "unlabelled"
     pool_targets: Marks
     test_targets: Marks
+    weak: NDArray[np.float32] | None = None
     encoder: EncoderModel | None = None
     phrases: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
 
@@ -82,6 +83,7 @@ class TaskArrays:
             parts=parts,
             pool_targets=dataset.targets(dataset.pool),
             test_targets=dataset.targets(dataset.test),
+            weak=dataset.weak,
             **more,
         )
 
@@ -92,6 +94,7 @@ class TaskArrays:
             **self.facts,
             pool=rows["pool"],
             unlabelled=rows.get("unlabelled"),
+            weak=None if self.weak is None else _tensor(self.weak, device, private),
             encoder=self.encoder,
             phrases={
                 text: _tensor(vector, device, private) for text, vector in self.phrases.items()
@@ -120,5 +123,6 @@ def bare_task(dataset: Dataset, encoder: EncoderModel | None) -> Task:
         **{name: getattr(dataset, name) for name in TASK_FIELDS},
         pool=rows(dataset.pool),
         unlabelled=None if dataset.unlabelled is None else rows(dataset.unlabelled),
+        weak=None if dataset.weak is None else _tensor(dataset.weak, torch.device("cpu"), False),
         encoder=encoder,
     )

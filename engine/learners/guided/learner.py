@@ -59,6 +59,14 @@ class Guided(Learner):
     def fit(self, task: Task, labels: Labels, rng: Generator) -> None:
         key = ("guided", self.landmarks, self.seed_words, self.context, self.guess_general)
         self._reader = task.shared(key, lambda: self._make_reader(task))
+        if task.weak is not None:
+            answered = ~task.weak.isnan().any(1)
+            answered[labels.ids] = False
+            ids = answered.nonzero()[:, 0]
+            told = task.weak[ids]
+            if not task.multilabel:
+                told = told + (1 - told.sum(1, keepdim=True)) / len(task.classes)
+            labels = Labels(torch.cat([labels.ids, ids]), torch.cat([labels.targets, told]))
         labelled, multilabel = task.pool.take(labels.ids), task.multilabel
         reading = self._reader.read(labelled)
         trust = self.trust * wording.says_anything(self._as_told(task))

@@ -74,4 +74,9 @@ def _of_aspects(task: Task) -> Task:
     aspects, tones = zip(*map(split_opinion, task.classes), strict=True)
     if not set(tones) <= set(TONES):
         return task
-    return replace(task, classes=tuple(dict.fromkeys(aspects)), seed_words={}, descriptions={})
+    names, weak = tuple(dict.fromkeys(aspects)), task.weak
+    if weak is not None:
+        weak = (weak @ weak.new_tensor([[a == name for name in names] for a in aspects])).clamp_max(
+            1
+        )
+    return replace(task, classes=names, weak=weak, seed_words={}, descriptions={})
