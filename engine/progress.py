@@ -23,5 +23,8 @@ class Progress:
     def embedding(self, encoder: str, done: int, total: int) -> None:
         """Called as `encoder` embeds the `total` texts that were not in the cache."""
 
+    def annotating(self, model: str, done: int, total: int) -> None:
+        """Called as a language model replies about the `total` texts that were not in the cache."""
+
     def runs(self, done: int, total: int, ranking: Ranking) -> None:
         """Called as runs finish. `done` includes stored runs, and `ranking()` lists the arms."""

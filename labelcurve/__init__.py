@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from labelcurve.engine.strategy import Strategy as Strategy
     from labelcurve.engine.sweeps.schema import Sweep as Sweep
     from labelcurve.labelling.discovery import discover as discover
+    from labelcurve.labelling.llm.annotation import annotate as annotate
     from labelcurve.labelling.model import Model as Model
     from labelcurve.labelling.model import load_model as load_model
     from labelcurve.labelling.prediction import predict as predict
@@ -40,6 +41,7 @@ _HOMES = {
     "engine.sweeps.schema": ("Sweep",),
     "seed_advice": ("advise_seeds",),
     "labelling.discovery": ("discover",),
+    "labelling.llm.annotation": ("annotate",),
     "labelling.settling": ("settle",),
     "labelling.model": ("Model", "load_model"),
     "labelling.prediction": ("predict",),

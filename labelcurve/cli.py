@@ -13,6 +13,7 @@ import typer
 
 from labelcurve import api, terminal
 from labelcurve import labelling_commands as labelling
+from labelcurve.annotate_command import annotate
 from labelcurve.arguments import Address, AsJson, Encoder, File, Workers, reads_a_file
 from labelcurve.benchmarks.report import EXPORTS
 from labelcurve.display import showing_progress
@@ -173,7 +174,7 @@ def advise_seeds(
     )
 
 
-for command in labelling.COMMANDS:
+for command in (*labelling.COMMANDS, annotate):
     app.command()(command)
 
 

@@ -59,6 +59,9 @@ class Display(Progress):
     def embedding(self, encoder: str, done: int, total: int) -> None:
         self._update(f"Embedding with {encoder}", "texts", done, total)
 
+    def annotating(self, model: str, done: int, total: int) -> None:
+        self._update(f"Asking {model}", "texts", done, total)
+
     def runs(self, done: int, total: int, ranking: Ranking) -> None:
         self.ranking = ranking
         self._update("Simulating", "runs", done, total)

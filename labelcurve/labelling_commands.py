@@ -48,6 +48,11 @@ SHARED_OPTIONS: dict[str, Any] = {
     "random_labels": Annotated[
         bool | None, _one("Your own labels are a random sample.", "--random-labels/--chosen-labels")
     ],
+    "weak_labels": Annotated[str | None, _one("A column of guesses, such as an LLM's.")],
+    "weak_confidence": Annotated[str | None, _one("A column of their probabilities.")],
+    "teacher": Annotated[
+        bool | None, _one("Learn from guesses, also annotate's.", "--teacher/--no-teacher")
+    ],
     "encoder": Encoder,
     "sentiment_encoder": Annotated[str | None, _one("The model that reads sentiment.")],
     "learner": Annotated[str | None, _one("A name, plug-in or tuned.yaml; guided by default.")],

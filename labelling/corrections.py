@@ -27,6 +27,7 @@ GUESSES = LABELS, SENTIMENT, OPINIONS = (
     "predicted_sentiment",
     "predicted_opinions",
 )
+LLM_LABELS, LLM_CONFIDENCE = "llm_labels", "llm_confidence"  # the columns that `annotate` adds
 
 
 class Stamp(NamedTuple):
@@ -70,7 +71,7 @@ def our_columns(frame: Frame, name: str) -> list[str]:
 
 def guess_columns(frame: Frame) -> list[str]:
     """These hold a model's answers, so they are never read whole."""
-    return [column for name in GUESSES for column in our_columns(frame, name)]
+    return [column for name in (*GUESSES, LLM_LABELS) for column in our_columns(frame, name)]
 
 
 def receipt(output: Path) -> Path:

@@ -120,7 +120,7 @@ class Labelled:
         if self.fit and stamped:
             ours[STAMP_COLUMN] = stamps(self.fit.checks.training.project, corpus.keys, ours)
         ours = {name: pc.if_else(corpus.keys != NO_TEXT, own, None) for name, own in ours.items()}
-        table = _export(corpus)
+        table = export_table(corpus)
         for name, column in {**self._about_reviews(), **ours, **self._review_labels()}.items():
             while fold(name) in map(fold, table.column_names):
                 name += "_new"
@@ -159,7 +159,7 @@ def _matched(corpus: Corpus, keys: NDArray[np.uint64]) -> tuple[Indices, Indices
     return np.flatnonzero(found >= 0), found[found >= 0]
 
 
-def _export(corpus: Corpus) -> pa.Table:
+def export_table(corpus: Corpus) -> pa.Table:
     """With a row for each text."""
     records, frame = corpus.records, corpus.frame
     if frame is None:

@@ -32,6 +32,10 @@ class Options(ReadingOptions, total=False):
     stars: str
     random_labels: bool
     sentences: bool
+    # The teacher
+    weak_labels: str
+    weak_confidence: str
+    teacher: bool
     # The filled-in sheets
     sheets: Sequence[str | Path]
     rechecked: Sequence[str | Path]
@@ -60,6 +64,8 @@ def with_options(settings: Settings, options: Options) -> Settings:
         given["labels"] = None
     elif options.get("labels"):
         given["no_labels"] = False
+    if given.get("weak_labels", settings.weak_labels) != settings.weak_labels:
+        given.setdefault("weak_confidence", None)  # it was of the other column
     for name in ("encoder", "sentiment_encoder"):
         if given.get(name) and (folder := Path(str(given[name])).expanduser()).is_dir():
             given[name] = str(folder.resolve())

@@ -8,6 +8,16 @@ from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.data.spec import Language
 
 
+class PinnedPrompt(BaseModel):
+    """What `annotate` keeps to, though later labels would change it."""
+
+    wanted: int
+    examples: list[str]  # keys
+    asked: list[int]
+    multilabel: bool
+    offers_none: bool
+
+
 class Settings(Reading):
     no_labels: bool = False
     sentiment: str | None = None
@@ -15,6 +25,10 @@ class Settings(Reading):
     stars: str | None = None
     sentiment_encoder: str | None = None
     random_labels: bool = False
+    weak_labels: str | None = None
+    weak_confidence: str | None = None
+    teacher: bool = True
+    prompt: PinnedPrompt | None = None
     sentences: bool = False
     subject: str | None = None
     language: Language | None = None

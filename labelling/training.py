@@ -26,11 +26,15 @@ from labelcurve.labelling.corpus import Corpus, Indices, places
 from labelcurve.labelling.embedder import pin_encoder, pinned_model
 from labelcurve.labelling.head import Head
 from labelcurve.labelling.ids import as_numbers
+from labelcurve.labelling.llm.guesses import Weak, as_probabilities, completed, guesses_of
 from labelcurve.labelling.options import Options, components_in
 from labelcurve.labelling.project import Project
 from labelcurve.labelling.sentiment import ratings_in_export, sentiments_in_export
 from labelcurve.labelling.staged import Staging
 from labelcurve.strategies import STRATEGIES
+
+# By so much, a teacher may have answered more of the labelled rows than of the others.
+COVERAGE_GAP = 0.1
 
 
 class Training:
@@ -54,13 +58,19 @@ class Training:
         )
         self.sentiments |= self.consensus.sentiments
         self.ratings = ratings_in_export(corpus, self.settings.stars, self.sentiments)
+        guesses = guesses_of(project, corpus, progress)
         self.pinned = pin_encoder(project, corpus.records.texts, progress)
 
         # It grows in whole steps, so that most rounds find all of it in the cache.
         used = sum(len(batch.texts) for batch in project.batches.values()) + len(project.answers)
         size = self.settings.candidates * (1 + 2 * (used + k) // self.settings.candidates)
         needed = {key: text for key, (text, _) in self.sentiments.items()} | self.consensus.texts
+        # Up to the last guessed text, since the audit relies on the pool being a random sample.
+        guessed = np.isin(corpus.keys[corpus.distinct], as_numbers(guesses.keys() - needed.keys()))
+        size = max(size, 1 + int(np.flatnonzero(guessed).max(initial=0)))
         table, self.keys = corpus.pool(size, needed)
+        kind = (self.consensus.classes, self.consensus.multilabel)
+        weak = as_probabilities(guesses, self.keys, project.aspects, *kind) if guesses else None
         labels = SCHEMA.field("labels")
         pool = table.append_column(labels, pa.nulls(len(table), labels.type))
         aspects = project.aspects.current
@@ -75,6 +85,7 @@ class Training:
             general=NO_ASPECT if NO_ASPECT in self.consensus.classes else None,
             descriptions={a.name: a.description for a in aspects if a.description},
             seed_words={a.name: a.seeds for a in aspects if a.seeds},
+            weak=None if weak is None else _whole_rows(weak),
         )
         remembered = self.settings.model_dump(include={"learner", "strategy"})
         self.choices = remembered | components_in(options)
@@ -88,12 +99,14 @@ class Training:
         self.embedder = Embedder.of(self.setup, progress)
         self.task = self.embedder.task(self.setup)
         self._pool_ids = places(self.consensus.keys, self.keys)
+        if weak is not None and self.unfitted.has_prior:
+            self._complete(weak)
 
     def fit(self, texts: Indices, *, frozen: bool = False) -> Stack:
         """`texts` index the consensus. A `frozen` learner leaves out its costly part."""
         found, learner = self.consensus, self.unfitted.for_choosing() if frozen else self.unfitted
         given = (self._pool_ids[texts], found.targets[texts], found.known[texts])
-        return self._fit(self.task, learner, *given)
+        return self._fit(self._task_for(texts), learner, *given)
 
     @property
     def everything(self) -> Indices:
@@ -129,6 +142,7 @@ class Training:
         task = replace(
             self.task,
             classes=classes,
+            weak=None,
             multilabel=False,
             general=None,
             descriptions={},
@@ -140,6 +154,31 @@ class Training:
             said[:, None] == np.array(classes),
         )
         return Head.of(self._fit(task, self.unfitted, ids, targets, np.ones_like(targets)))
+
+    def _complete(self, weak: Weak) -> None:
+        """Guesses from before an aspect was added stay of use: for that one, its name decides."""
+        if (np.isnan(weak).any(1) == np.isnan(weak).all(1)).all():
+            return
+        task, nothing = replace(self.task, weak=None), self.consensus.targets[:0]
+        unaided = self._fit(
+            task, self.unfitted.for_choosing(), self._pool_ids[:0], nothing, nothing
+        )
+        weak = completed(weak, Head.of(unaided).chances(task.pool), task.multilabel)
+        self.task = replace(task, weak=torch.from_numpy(weak).to(task.device))
+
+    def _task_for(self, taught: Indices) -> Task:
+        """Held-out rows stand for the unlabelled ones, so no more of them may have a guess."""
+        if self.task.weak is None or len(taught) == len(self._pool_ids):
+            return self.task
+        guessed = ~self.task.weak.isnan().any(1).cpu().numpy()
+        held_out = np.delete(self._pool_ids, taught)
+        others = max(len(self.corpus.distinct) - len(self._pool_ids), 1)
+        usual = np.delete(guessed, self._pool_ids).sum() / others
+        if guessed[held_out].mean() <= usual + COVERAGE_GAP:
+            return self.task
+        weak, own = self.task.weak.clone(), held_out[guessed[held_out]]
+        weak[own[self.keys[own].argsort()][round(usual * len(held_out)) :]] = torch.nan
+        return replace(self.task, weak=weak)
 
     def _fit(
         self, task: Task, learner: Learner, ids: Indices, targets: Marks, known: Marks
@@ -157,3 +196,7 @@ class Training:
         stack.tell(stack.runs[0], ids, Recorded(over_the_pool(targets)))
         stack.fit()
         return stack
+
+
+def _whole_rows(weak: Weak) -> Weak:
+    return np.where(np.isnan(weak).any(1, keepdims=True), np.float32("nan"), weak)
