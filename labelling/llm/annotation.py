@@ -248,7 +248,7 @@ def _in_words(quote: Quote, model: str, url: str) -> str:
     )
     return (
         f"Texts to send to {model} at {url}: {quote.requests:,}. In the cache: {quote.cached:,}. "
-        f"It will read about {quote.input_tokens:,} tokens and write {quote.output_tokens:,}. {cost}"
+        f"It reads about {quote.input_tokens:,} tokens and writes {quote.output_tokens:,}. {cost}"
     )
 
 

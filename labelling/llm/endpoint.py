@@ -19,7 +19,7 @@ from labelcurve.labelling.llm.replies import Completion
 # Not OPENAI_API_KEY, which would then go to whichever server is named.
 KEY_VARIABLE = "LABELCURVE_API_KEY"
 LOOPBACK = re.compile(r"localhost|127\.\d+\.\d+\.\d+|::1")
-MESSAGE_CHARACTERS = 300
+MESSAGE_CHARACTERS = 500
 
 
 class Failure(Exception):

@@ -95,14 +95,14 @@ def as_probabilities(
 
     weak = np.full((len(keys), len(classes)), np.nan, np.float32)
     for row, guess in enumerate(map(guesses.get, map(as_key, keys.tolist()))):
-        if guess:  # an answer without confidence is as likely as any other
+        if guess:  # no confidence at all gives even odds
             sure = (1 + guess.confidence) / 2 if multilabel else guess.confidence
             weak[row] = sure * marks(guess.labels, guess.asked)
     return weak
 
 
 def completed(weak: Weak, prior: Weak, multilabel: bool) -> Weak:
-    """For later aspects the `prior` stands in. With one label a row, they take their share first."""
+    """The `prior` stands in for later aspects. With one label a row, their share comes first."""
     unknown = np.isnan(weak)
     left = 1 if multilabel else (1 - (prior * unknown).sum(1, keepdims=True)).clip(0)
     return np.where(unknown & ~unknown.all(1, keepdims=True), prior, left * weak)
@@ -130,8 +130,12 @@ def _in_export(project: Project, corpus: Corpus, progress: Progress) -> Iterator
     said = [meanings[index] for index in cells.indices.to_pylist()]
     if invalid := sum(isinstance(labels, str) for labels in said):
         progress.note(f"Cells of {settings.weak_labels!r} that are no answer: {invalid:,}.")
-    for key, labels, confidence in zip(corpus.keys.tolist(), said, confidences, strict=True):
-        if isinstance(labels, tuple):
+    alone = np.bincount(corpus.record_of)[corpus.record_of] == 1
+    if not alone.all():
+        progress.note(f"{settings.weak_labels!r} is used only for reviews of one sentence.")
+    rows = zip(corpus.keys.tolist(), said, confidences, alone, strict=True)
+    for key, labels, confidence, is_whole in rows:
+        if isinstance(labels, tuple) and is_whole:
             yield as_key(key), Guess(labels, asked, confidence)
 
 

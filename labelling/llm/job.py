@@ -5,8 +5,9 @@ import re
 import time
 from collections import deque
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from threading import Event, Thread
+from threading import Event
 from typing import Any
 
 from labelcurve.engine.errors import InputError, RunError
@@ -60,7 +61,7 @@ class Job:
         self._has_answer = any(r.labels is not None for r in self.cache.replies.values())
         self.cache.check_writable()
 
-        def work(*, alone: bool = False) -> None:
+        def work(*, alone: bool) -> None:
             try:
                 while waiting and not (alone and self._extras is not None):
                     try:
@@ -77,20 +78,15 @@ class Job:
         def report() -> None:
             self.progress.annotating(self.model, len(self.cache.replies) - before, len(texts))
 
-        with self.endpoint:
-            report()
-            work(alone=True)  # until it is known what the server supports
-            threads = [Thread(target=work, daemon=True) for _ in range(concurrency)]
+        with self.endpoint, ThreadPoolExecutor(concurrency) as threads:
             try:
-                for thread in threads:
-                    thread.start()
-                while running := [thread for thread in threads if thread.is_alive()]:
-                    running[0].join(0.25)
-                    report()
+                # One at a time, until it is known what the server supports.
+                for count, alone in ((1, True), (concurrency, False)):
+                    running = [threads.submit(work, alone=alone) for _ in range(count)]
+                    while wait(running, timeout=0.25).not_done:
+                        report()
             finally:  # the requests in flight are paid for, so they are waited for
                 self._stop.set()
-                for thread in filter(Thread.is_alive, threads):
-                    thread.join()
         report()
         if self._error:
             raise self._error
