@@ -73,6 +73,10 @@ class Learner(ABC):
         """[count, rows, classes] probabilities from models drawn from the posterior. Optional."""
         raise NotImplementedError
 
+    def doubts_teacher(self, rows: Rows) -> Tensor | None:
+        """For rows of the pool, [rows]: the chance that `task.weak` is wrong there. Optional."""
+        return None
+
     def phrases(self, task: Task) -> Sequence[str]:
         """Texts to embed into `task.phrases`. Called before encoding, on a task without vectors."""
         return ()

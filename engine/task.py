@@ -57,6 +57,11 @@ class Rows:
         """For products with all the vectors."""
         return Operand(self.vectors)
 
+    @property
+    def origin(self) -> "tuple[Rows, Tensor]":
+        """As `taken_from`, where a whole part is taken from itself."""
+        return self.taken_from or (self, torch.arange(len(self), device=self.vectors.device))
+
     def take(self, ids: Tensor) -> "Rows":
         whole, within = self.taken_from or (self, None)
         return Rows(
@@ -100,13 +105,11 @@ class Task:
     def _followed(self, weak: Tensor, pool: Rows, classes: tuple[str, ...]) -> Tensor | None:
         """What the answers for that pool and those classes say of this task's."""
         if pool is not self.pool:
-            (whole, old), (source, new) = (r.taken_from or (r, None) for r in (pool, self.pool))
+            (whole, old), (source, new) = pool.origin, self.pool.origin
             if whole.table is not source.table:
                 return None
-            if old is not None:
-                unknown = weak.new_full((len(whole), len(classes)), torch.nan)
-                weak = unknown.index_copy_(0, old.to(weak.device), weak)
-            weak = weak if new is None else weak[new]
+            unknown = weak.new_full((len(whole), len(classes)), torch.nan)
+            weak = unknown.index_copy_(0, old.to(weak.device), weak)[new]
         if classes == self.classes:
             return weak
         if not set(self.classes) <= set(classes):

@@ -19,6 +19,9 @@ from labelcurve.strategies.uncertainty import margin
 
 # Where a model is sure of every row, coverage alone decides.
 LEAST_DOUBT = 1e-4
+# A row counts this much more if the teacher is wrong on it. Where the student has already overruled
+# the teacher and has no doubt left, a label would teach little.
+TEACHER_ERROR_GAIN = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +47,8 @@ class Auto(Strategy):
                 0, : len(ids)
             ]
             doubt = 1 - margin(informed.rule.centred(found), multilabel=state.task.multilabel)
+            if (errors := informed.learner.doubts_teacher(rows)) is not None:
+                doubt = doubt * (1 + TEACHER_ERROR_GAIN * errors[: len(ids)])
         else:
             features, doubt = rows.vectors, rows.vectors.new_ones(len(ids))
         # Centred, or the radius would mean something else for every encoder.

@@ -87,10 +87,7 @@ def core_seconds_a_run(configuration: Configuration) -> float:
 def _stand_in(configuration: Configuration, rows: int) -> TaskArrays:
     """Vectors that carry a noisy trace of the labels, so that learners work about as hard."""
     required, rng = Requirements.of(configuration), np.random.default_rng(0)
-    dataset = replace(
-        required.dataset,
-        pool=required.dataset.pool.take(rng.permutation(len(required.dataset.pool))[:rows]),
-    )
+    dataset = required.dataset.with_pool_rows(rng.permutation(len(required.dataset.pool)) < rows)
     width = _dimensions(configuration)
     centres = rng.standard_normal((len(dataset.classes), width), dtype=np.float32) / 4
     parts = {}

@@ -81,6 +81,9 @@ class Adapted(Guided):
     def features(self, rows: Rows) -> Tensor:
         return self._frozen.features(rows)
 
+    def doubts_teacher(self, rows: Rows) -> Tensor | None:
+        return self._frozen.doubts_teacher(rows)
+
     def parameters(self) -> Mapping[str, Tensor]:
         self.finish()
         tuned = self._network.trained() if self._network else {}

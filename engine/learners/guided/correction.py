@@ -55,6 +55,12 @@ class Correction:
         weights = kernel.weights(fit.coefficients_lcn)[0]
         return cls(trust, weights, fit.bias_lc1[0, :, 0] + base, multilabel)
 
+    def towards(self, other: "Correction", share: float) -> "Correction":
+        """The one whose logits lie this share of the way to the other's."""
+        trust = self.trust + share * (other.trust - self.trust)
+        weights, bias = self.weights.lerp(other.weights, share), self.bias.lerp(other.bias, share)
+        return Correction(trust, weights, bias, self.multilabel)
+
     def __call__(self, prior: Tensor, features: Tensor) -> Tensor:
         """[rows, classes] probabilities."""
         logits = torch.addmm(self.trust * prior + self.bias, features, self.weights.T)

@@ -19,13 +19,15 @@ from labelcurve.engine.learners.guided.prior import USUAL_TRUST
 from labelcurve.engine.learners.guided.reader import Reader
 from labelcurve.engine.learners.guided.sample import Sample, common_words
 from labelcurve.engine.learners.guided.spreading import Spreading
+from labelcurve.engine.learners.guided.student import Student
+from labelcurve.engine.learners.guided.teacher import Teacher
 from labelcurve.engine.learners.guided.trust import fit_trust
 from labelcurve.engine.task import Labels, Rows, Task
 
 
 @dataclass(kw_only=True)
 class Guided(Learner):
-    """Starts from class names, descriptions and seed words, and lets labels outweigh them."""
+    """Starts from class names, descriptions, seed words and a teacher, which labels outweigh."""
 
     version = 4
     needs = frozenset({"vectors", "optional_seed_words"})
@@ -59,19 +61,12 @@ class Guided(Learner):
     def fit(self, task: Task, labels: Labels, rng: Generator) -> None:
         key = ("guided", self.landmarks, self.seed_words, self.context, self.guess_general)
         self._reader = task.shared(key, lambda: self._make_reader(task))
-        if task.weak is not None:
-            answered = ~task.weak.isnan().any(1)
-            answered[labels.ids] = False
-            ids = answered.nonzero()[:, 0]
-            told = task.weak[ids]
-            if not task.multilabel:
-                told = told + (1 - told.sum(1, keepdim=True)) / len(task.classes)
-            labels = Labels(torch.cat([labels.ids, ids]), torch.cat([labels.targets, told]))
         labelled, multilabel = task.pool.take(labels.ids), task.multilabel
         reading = self._reader.read(labelled)
         trust = self.trust * wording.says_anything(self._as_told(task))
         if len(task.classes) == 2 and not multilabel:
             trust /= 2  # their scores mirror each other, which doubles the gap between them
+        expected = trust
         if trust and len(labels):
             trust = fit_trust(
                 reading[0],
@@ -83,7 +78,15 @@ class Guided(Learner):
         self._correction = Correction.of(
             reading, labels.targets, trust=trust, c=self.c, multilabel=multilabel
         )
-        self._spreading = None
+        self._spreading = self._doubts = None
+        if task.weak is not None:
+            teacher = task.shared((key, expected), lambda: Teacher(task, self._reader, expected))
+            if student := Student.of(teacher, labels, self._correction, trust=expected, c=self.c):
+                self._correction = student.correction
+                whole, ids = task.pool.origin
+                self._doubts = student.doubts.new_zeros(len(whole)).put_(
+                    ids[teacher.ids], student.doubts
+                )
         if self.spreading:
             graph = task.shared((key, "graph"), lambda: Graph(task.pool, self._reader))
             self._spreading = Spreading.of(
@@ -98,6 +101,9 @@ class Guided(Learner):
 
     def features(self, rows: Rows) -> Tensor:
         return self._reader.read(rows)[1]
+
+    def doubts_teacher(self, rows: Rows) -> Tensor | None:
+        return None if self._doubts is None else self._doubts[rows.origin[1]]
 
     def parameters(self) -> Mapping[str, Tensor]:
         found = self._correction
@@ -114,6 +120,7 @@ class Guided(Learner):
         trust, weights, bias = (parameters[name] for name in ("trust", "weights", "bias"))
         self._correction = Correction(float(trust), weights, bias, multilabel)
         self._spreading = Spreading.from_tensors(parameters)
+        self._doubts = None
 
     def _as_told(self, task: Task) -> Task:
         return replace(task, seed_words={}) if task.seed_words and not self.seed_words else task
