@@ -25,7 +25,7 @@ FLOOR = 0.1  # of implied probability, so that a class that the teacher never gi
 CONFUSION_SCALE = 0.5
 # The teacher counts in full while it keeps this share of its weights, and below that fades out.
 FULL_SAY = 0.3
-LABEL_COPIES, PRIOR_SHARE = 3, 0.25
+PRIOR_SHARE = 0.5  # the student needs less of it than a fit to the labels alone
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Student:
         unlabelled = ~torch.isin(teacher.ids, labels.ids)
 
         def joined(of_lessons: Tensor, of_labels: Tensor) -> Tensor:
-            return torch.cat([of_lessons[unlabelled], *[of_labels] * LABEL_COPIES])
+            return torch.cat([of_lessons[unlabelled], of_labels])
 
         prior, features = map(joined, lessons.reading, labelled.reading)
         taught = Correction.of(
