@@ -46,6 +46,8 @@ class Learner(ABC):
     warm_start: ClassVar[bool] = True
     # Whether it can answer before the first label, which gives its curve a point at 0 labels.
     has_prior: ClassVar[bool] = False
+    # Whether it learns from `task.weak`, which its runs then pay for.
+    reads_teacher: ClassVar[bool] = False
     # The share of a GPU that a trial asks for where there are GPUs. With 0, tensors are on the CPU.
     gpu_share: ClassVar[float] = 0.0
     # A smaller pool stays on the CPU. With many classes, a row counts as several.

@@ -1,5 +1,6 @@
 """Loading the data sets that a sweep names, from the catalogue or from the user's files."""
 
+import csv
 from pathlib import Path
 
 from labelcurve.benchmarks.catalogue.entries import COLLECTIONS, ENTRIES
@@ -74,6 +75,10 @@ def _with_files(entry: Entry, given: dict[str, object]) -> DatasetSpec:
         str(part): fetch(entry, file) for part, file in entry.files.items() if part not in given
     }
     keys = {"language": "english", **entry.settings, **files, **given}
+    if entry.class_names and "rename" not in given:
+        file, number, name = entry.class_names
+        with fetch(entry, file).open(encoding="utf-8", newline="") as rows:
+            keys["rename"] = {row[number]: row[name] for row in csv.DictReader(rows)}
     if given.keys().isdisjoint(PARTS):
         keys.setdefault("encoding", "utf_8")  # saves detecting it on every run
     other_task = keys.get("task") != entry.settings.get("task")

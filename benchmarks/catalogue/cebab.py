@@ -12,7 +12,7 @@ SHARED = {"subject": "restaurant", "text": "description", "missing": ("", "no ma
 
 _STARS = Entry(
     name="cebab",
-    description="Restaurant reviews; five grades of sentiment, with each crowd worker's answer",
+    description="Restaurant reviews; five grades of sentiment",
     credit="Abraham et al., CEBaB, 2022",
     licence="CC BY 4.0",
     folder="cebab",
@@ -30,6 +30,12 @@ _STARS = Entry(
 )
 CEBAB = (
     _STARS,
+    replace(
+        _STARS,
+        name="cebab/crowd",
+        description="cebab, where the crowd workers' own answers are replayed as the labels",
+        settings={**_STARS.settings, "annotators": "review_workers"},
+    ),
     replace(
         _STARS,
         name="cebab/opinions",

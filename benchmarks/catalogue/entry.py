@@ -15,6 +15,15 @@ class File(NamedTuple):
     sha256: str | None = None  # pinned for every file that is downloaded
     beside: "File | None" = None  # a file that its reader needs too
     member: str | None = None  # the part of this zip file that is meant
+    upstream: str | None = None  # its folder under the entry's `url`, if it lies deeper there
+
+
+class ClassNames(NamedTuple):
+    """A CSV file that names the classes which the others only number."""
+
+    file: File
+    number_column: str
+    name_column: str
 
 
 class Pool(NamedTuple):
@@ -37,4 +46,5 @@ class Entry:
     folder: str | None = None  # inside LABELCURVE_DATA; None if the files come with the package
     url: str | None = None  # of the upstream folder, at a pinned commit
     obtain: str | None = None  # where to get files that may not be passed on
+    class_names: ClassNames | None = None
     pools: Mapping[str, Pool] = field(default_factory=dict)  # "published", "stand-in"

@@ -49,7 +49,7 @@ def fetch(entry: Entry, file: File) -> Path:
 
     import pooch  # slow to import, and a rerun has nothing to download
 
-    url = f"{entry.url}/{file.name}"
+    url = "/".join(filter(None, [entry.url, file.upstream, file.name]))
     try:
         pooch.retrieve(url, f"sha256:{file.sha256}", fname=path.name, path=path.parent)
     except (OSError, ValueError) as error:

@@ -8,6 +8,7 @@ import numpy as np
 
 from labelcurve.benchmarks.statistics.arms import RANDOM
 from labelcurve.benchmarks.statistics.inference import Estimate, Integers
+from labelcurve.benchmarks.statistics.money import priced_arms
 from labelcurve.benchmarks.statistics.standings import Standings
 from labelcurve.engine.metrics import Scores
 
@@ -18,6 +19,7 @@ MARKERS = "osD^vPX"
 BASELINE_COLOUR = "#111111"
 LEVEL_COLOUR = "#666666"
 CONSTANT = "best constant answer"
+TEACHER = "the teacher's own answers"
 MAX_BANDS = 4  # more than this hide each other
 MAX_BOLD_LINES = 6  # the rest recede, so that the leaders can be followed
 MAX_NAME_LENGTH = 36
@@ -107,7 +109,7 @@ def assign_styles(scopes: Sequence[Standings]) -> dict[str, Style]:
 
 
 def charts_of(standings: Standings, styles: Mapping[str, Style]) -> list[Chart]:
-    """The learning curves, then their differences from the baseline if there is one."""
+    """The learning curves, then any differences from the baseline, and any curves by cost."""
     best = standings.arms[0]
     heading, lowest = shortened(standings.metric.heading), standings.metric.lowest
     scores = {arm.name: (arm.labels, arm.score) for arm in standings.arms}
@@ -116,6 +118,8 @@ def charts_of(standings: Standings, styles: Mapping[str, Style]) -> list[Chart]:
         f"all labels: {model}" if len(ceilings) > 1 else "all labels": level
         for model, level in ceilings.items()
     }
+    if standings.lines.teacher is not None:
+        levels[TEACHER] = standings.lines.teacher
     banded = [
         best.name,
         *[found.other_name for found in [best.reference or best.baseline] if found],
@@ -134,20 +138,25 @@ def charts_of(standings: Standings, styles: Mapping[str, Style]) -> list[Chart]:
         first = [next(iter(compared))]
         limits = (lowest - 1, 1 - lowest)
         charts.append(_chart(title, differences, {other: 0}, styles, first, limits=limits))
+    if arms := priced_arms(standings):
+        paid = {arm.name: (arm.measures["cost"], arm.score) for arm in arms}
+        title = f"{heading} by cost"
+        charts.append(_chart(title, paid, levels, styles, banded, limits=(lowest, 1), costs=True))
     return charts
 
 
 def _chart(
     title: str,
-    curves: Mapping[str, tuple[Integers, Estimate]],
+    curves: Mapping[str, tuple[Integers | Scores, Estimate]],
     levels: dict[str, float],
     styles: Mapping[str, Style],
     banded: Sequence[str],
     *,
     limits: tuple[float, float],
+    costs: bool = False,
 ) -> Chart:
     budgets = np.unique(np.concatenate([labels for labels, _ in curves.values()]))
-    side_by_side = len(budgets) == 1  # or the points would hide each other
+    side_by_side = len(budgets) == 1 and not costs  # or the points would hide each other
     series = [
         Series(
             name=name,
@@ -168,14 +177,16 @@ def _chart(
     padding = max(float(np.ptp(heights)) * 0.04, 0.002)
     y_range = (float(heights.min()) - padding, float(heights.max()) + padding)
     x_range = (0.0, float(len(series) if side_by_side else budgets[-1]))
+    x_ticks = [tick for tick in _ticks(*x_range) if costs or tick.is_integer()]
+    x_title = "Cost" if costs else "Labels"
     return Chart(
         title=title,
-        x_title=f"With {budgets[0]:,} labels" if side_by_side else "Labels",
+        x_title=f"With {budgets[0]:,} labels" if side_by_side else x_title,
         series=series,
         levels=levels,
         x_range=x_range,
         y_range=y_range,
-        x_ticks=[] if side_by_side else [tick for tick in _ticks(*x_range) if tick.is_integer()],
+        x_ticks=[] if side_by_side else x_ticks,
         y_ticks=_ticks(*y_range),
     )
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import AutoLocator, MaxNLocator
 
-from labelcurve.benchmarks.report.chart import CONSTANT, LEVEL_COLOUR, Chart, shortened
+from labelcurve.benchmarks.report.chart import CONSTANT, LEVEL_COLOUR, TEACHER, Chart, shortened
 from labelcurve.benchmarks.report.figure import draw_plot
 
 # Sizes in inches.
@@ -72,4 +72,5 @@ def _legend_keys(charts: Mapping[str, Chart]) -> dict[str, Line2D]:
 
 
 def _level_style(name: str) -> dict[str, Any]:
-    return {"color": LEVEL_COLOUR, "linewidth": 0.8, "linestyle": ":" if name == CONSTANT else "-"}
+    dashes = {CONSTANT: ":", TEACHER: "--"}.get(name, "-")
+    return {"color": LEVEL_COLOUR, "linewidth": 0.8, "linestyle": dashes}

@@ -1,13 +1,20 @@
 """The report's tables as text cells, which the page, Markdown and LaTeX each lay out."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from labelcurve.benchmarks.statistics import Summary
 from labelcurve.benchmarks.statistics.comparisons import AreaTest
+from labelcurve.benchmarks.statistics.money import (
+    amount,
+    bought,
+    common_cost,
+    priced_arms,
+    teacher_cost,
+)
 from labelcurve.benchmarks.statistics.phrases import (
     needed_range,
     saving_range,
@@ -23,6 +30,7 @@ from labelcurve.benchmarks.statistics.tables import stop_table
 
 # Closer together at the start, where curves are steep.
 BUDGET_SHARES = (0, 0.05, 0.1, 0.15, 0.25, 0.4, 0.5, 0.75, 1)
+COST_SHARES = (0.25, 0.5, 0.75, 1)
 
 
 @dataclass(frozen=True)
@@ -159,6 +167,31 @@ def scores_by_budget(standings: Standings) -> Sheet:
     )
 
 
+def scores_by_cost(standings: Standings) -> Sheet:
+    arms = priced_arms(standings)
+    starts = {teacher_cost(arm) for arm in arms} - {0.0}
+    steps = np.multiply(COST_SHARES, common_cost(arms)).tolist() if arms else []
+    sums = sorted({amount(money): money for money in [*steps, *starts]}.values())
+
+    def row(name: str, source: str, found: Iterable[float | None]) -> list[Cell]:
+        return [Cell(name), Cell(source), *(Cell("" if f is None else score(f)) for f in found)]
+
+    def source(arm: Standing) -> str:
+        if not teacher_cost(arm):
+            return "people only"
+        return "teacher, then people" if arm.labels[-1] else "teacher only"
+
+    rows = [row(arm.name, source(arm), (bought(arm, money) for money in sums)) for arm in arms]
+    if starts and (own := standings.lines.teacher) is not None:
+        found = (own if money >= min(starts) * (1 - 1e-9) else None for money in sums)
+        rows.append(row("the teacher's own answers", "teacher only", found))
+    caption = f"Mean {standings.metric.title} by cost, interpolated between an arm's points."
+    if starts:
+        caption += " An arm with a teacher pays for its answers first, and starts with them alone."
+    header = ["Arm", "Labels from", *map(amount, sums)]
+    return Sheet(title="What the money buys", caption=caption, header=header, rows=rows)
+
+
 def costs(standings: Standings) -> Sheet:
     return _by_arm(
         "Cost of selection",
@@ -243,7 +276,7 @@ def decision_sheets(summary: Summary, standings: Standings) -> list[Sheet]:
     sheets = [ranking(standings, any_gold=summary.any_gold)]
     if standings.selects_labels:
         sheets += [labels_to_target(standings), scores_by_budget(standings), stops(standings)]
-    return _filled(sheets)
+    return _filled([*sheets, scores_by_cost(standings)])
 
 
 def supporting_sheets(summary: Summary, standings: Standings) -> list[Sheet]:

@@ -13,7 +13,15 @@ from labelcurve.engine.metrics import MICRO_F1, Marks, Metric, Scorer, Scores
 from labelcurve.engine.storage.results import ARM_KEYS, Results, row_groups
 
 STOP_PREFIX = "stop_"
-AVERAGED_COLUMNS = ("macro_f1", "select_seconds", "fit_seconds", "cost", "labels_for_seeds")
+AVERAGED_COLUMNS = (
+    "macro_f1",
+    "select_seconds",
+    "fit_seconds",
+    "cost",
+    "teacher_cost",
+    "votes",
+    "labels_for_seeds",
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""The lines under and over the curves: the best constant answer, and training on the whole pool."""
+"""The lines under and over the curves: the best constant answer, a teacher and all labels."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -20,12 +20,17 @@ def lines_by_dataset(results: Results, metric: Metric) -> dict[str, Lines]:
         lines[dataset] = Lines(
             best_constant=key.scorer(metric).best_constant(),
             all_labels={names[model]: top for name, model, top in ceilings if name == dataset},
+            teacher=None
+            if key.teacher is None
+            else float(key.scorer(metric).score(key.teacher[None])[0]),
         )
     return lines
 
 
 def average_lines(lines: Sequence[Lines]) -> Lines:
+    teachers = [line.teacher for line in lines if line.teacher is not None]
     return Lines(
+        teacher=fmean(teachers) if len(teachers) == len(lines) else None,
         best_constant=fmean(line.best_constant for line in lines),
         all_labels={
             model: fmean(line.all_labels[model] for line in lines)

@@ -59,6 +59,7 @@ class Lines:
 
     best_constant: float
     all_labels: dict[str, float]  # by the display name of the encoder and learner
+    teacher: float | None = None  # where the test rows have its answers
 
 
 @dataclass(frozen=True, kw_only=True)

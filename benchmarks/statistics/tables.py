@@ -136,7 +136,7 @@ def pair_rows(standings: Standings) -> list[Row]:
 def _optional_columns(arms: Sequence[Standing], *, any_gold: bool) -> Row:
     present = [
         name
-        for name in ("cost", "labels_for_seeds")
+        for name in ("cost", "votes", "labels_for_seeds")
         if any(name in arm.measures and arm.measures[name].any() for arm in arms)
     ]
     return _numbers(*["any_gold_f1"] * any_gold, *present)

@@ -7,6 +7,7 @@ from scipy import special
 
 from labelcurve.benchmarks.statistics.comparisons import AreaTest
 from labelcurve.benchmarks.statistics.inference import ERROR_RATE
+from labelcurve.benchmarks.statistics.money import about_money
 from labelcurve.benchmarks.statistics.phrases import (
     counted,
     listed,
@@ -39,6 +40,7 @@ def write_verdict(standings: Standings) -> list[str]:
             "scored by giving every row the same answer."
         )
     sentences += _labels_for_seeds(standings)
+    sentences += about_money(standings)
     return sentences
 
 

@@ -12,6 +12,7 @@ from labelcurve.engine.data.dataset import SCHEMA, Dataset
 from labelcurve.engine.data.labels import Labelling, interpret_labels
 from labelcurve.engine.data.language import stemming_language
 from labelcurve.engine.data.long_forms import PoolSpec
+from labelcurve.engine.data.recorded import gather_votes, with_answers, without_unvoted
 from labelcurve.engine.data.records import Records, wording
 from labelcurve.engine.data.repeats import find_repeats
 from labelcurve.engine.data.sources import read_parts
@@ -35,8 +36,13 @@ def build_dataset(spec: DatasetSpec, base: Path, *, as_published: bool = False) 
     Only a benchmark, read `as_published`, keeps pool rows that are also in its test set.
     """
     parts = read_parts(spec, base)
+    has_answers = spec.weak_labels or spec.annotators
+    if has_answers:
+        gather_votes(parts, spec, base)
     labelling = interpret_labels([r for part, r in parts.items() if part != "unlabelled"], spec)
     dataset = _gather(spec, parts, labelling, base)
+    if has_answers:
+        dataset = with_answers(dataset, parts, labelling, spec)
     if "test" in parts:
         # Separate files may each number their reviews from 1, so equal ids prove nothing.
         dataset = hide_test_text(dataset, by_group=False)
@@ -48,6 +54,7 @@ def build_dataset(spec: DatasetSpec, base: Path, *, as_published: bool = False) 
             f"No test set was given: {sum(sides):,} of {len(sides):,} labelled rows are held out."
         )
         dataset = replace(dataset, notes=(*dataset.notes, note))
+    dataset = without_unvoted(dataset)
     if isinstance(spec.unlabelled, PoolSpec):
         from labelcurve.engine.data.pools import with_pool  # most data sets need none of it
 
@@ -72,6 +79,7 @@ def _gather(
         ]
         table = as_table(records, labels)
         has_text = np.array([bool(text) for text in records.texts], dtype=bool)
+        has_text[list(records.further_votes)] = False
         has_label = np.array([found is not None for found in labels], dtype=bool)
         labelled, rest = table.filter(has_text & has_label), table.filter(has_text & ~has_label)
         if part != "unlabelled":
@@ -136,6 +144,7 @@ def _reading_notes(
     )
     if part != "unlabelled":
         blank = [row for row, text in enumerate(records.texts) if text and labels[row] is None]
+        blank = [row for row in blank if row not in records.further_votes]
         fate = "kept as extra text" if part == "train" else "dropped"
         yield from note(blank, f"rows without a label, {fate}")
         conflicts = find_repeats(records.texts, labels).conflicts

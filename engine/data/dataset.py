@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from labelcurve.engine.data.votes import Votes
 from labelcurve.engine.files import content_key
 
 SCHEMA = pa.schema(
@@ -23,7 +24,7 @@ SCHEMA = pa.schema(
 )
 
 # Fields that are part of the fingerprint only where a data set has them.
-RECORDED = ("weak",)
+RECORDED = ("weak", "test_weak", "votes")
 
 SeedWords = Mapping[str, Mapping[str, float]]
 """Class name → seed word or phrase → weight."""
@@ -57,6 +58,8 @@ class Dataset:
     vectors: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
     # [pool, classes]: a teacher's answers as probabilities, and a row of NaN where it gave none.
     weak: NDArray[np.float32] | None = None
+    test_weak: NDArray[np.float32] | None = None  # only for the teacher's own score
+    votes: Votes | None = None  # on the pool's rows. A sweep asks them instead of the gold labels.
     # What the user should know about how the data was read; shown with the results.
     notes: tuple[str, ...] = ()
 
@@ -89,6 +92,7 @@ class Dataset:
             pool=self.pool.filter(keep),
             vectors={part: v[keep] if part == "pool" else v for part, v in self.vectors.items()},
             weak=None if self.weak is None else self.weak[keep],
+            votes=None if self.votes is None else self.votes[keep],
         )
 
 
@@ -100,6 +104,8 @@ def _summarise(value: object) -> object:
         ]
     if isinstance(value, np.ndarray):
         return [value.shape, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]
+    if isinstance(value, Votes):
+        return _summarise(vars(value))
     if isinstance(value, Mapping):
         return {key: _summarise(item) for key, item in value.items()}
     return value

@@ -39,6 +39,8 @@ class Labelling:
     descriptions: Mapping[str, str]
     indices: Mapping[LabelCell, tuple[int, ...] | None]  # None: the row is unlabelled
     notes: tuple[str, ...]
+    # For answers other than the gold ones, which add no class. None: it is no valid label.
+    read: Callable[[LabelCell], tuple[int, ...] | None]
 
 
 def interpret_labels(sources: Sequence[Records], spec: DatasetSpec) -> Labelling:
@@ -121,6 +123,22 @@ def interpret_labels(sources: Sequence[Records], spec: DatasetSpec) -> Labelling
                 f"{locate(cell)}: a single-label task needs a class for rows with no aspect. "
                 "Name it in `general`."
             )
+    whole = named_classes(spec) | index.keys()
+
+    def read(cell: LabelCell) -> tuple[int, ...] | None:
+        if cell is None or (labels := split_cell(cell, spec, whole)) is None:
+            return None
+        if spec.task != "opinions":
+            own = [n if label_key(n) in index else _aspect_of(n, whole) for n in current(labels)]
+        elif all(split_opinion(label)[1] for label in labels):
+            own = list(opinions(cell, labels))
+        else:
+            return None
+        if not (keys := set(map(label_key, own))) <= index.keys():
+            return None
+        found = sorted(index[key] for key in keys) or ([] if general is None else [general])
+        return tuple(found) if multilabel or len(found) == 1 else None
+
     descriptions = spec.aspects if isinstance(spec.aspects, dict) else {}
     return Labelling(
         classes=tuple(classes),
@@ -130,6 +148,7 @@ def interpret_labels(sources: Sequence[Records], spec: DatasetSpec) -> Labelling
             classes[i]: text for i, name in described.items() if (text := descriptions.get(name))
         },
         indices=indices,
+        read=read,
         notes=tuple(
             f"The label {spelling!r} was read as {classes[index[label_key(spelling)]]!r}."
             for spelling in sorted(spellings)

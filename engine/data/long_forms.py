@@ -1,4 +1,4 @@
-"""The long forms of a data set's `seed_words` and `unlabelled` keys."""
+"""The long forms of a data set's `seed_words`, `unlabelled` and `annotators` keys."""
 
 from typing import Literal, Self
 
@@ -19,6 +19,16 @@ class SeedsFromLabels(BaseModel):
 
     source: Literal["labels"] = Field(alias="from")
     count: int = Field(default=30, gt=0, strict=True)
+
+
+class VotesFile(Reading):
+    """A row for each vote. It names the row that was judged by `id`, or else by its text."""
+
+    model_config = STRICT
+
+    file: str = Field(min_length=1)
+    id: str | None = None  # a column of both files
+    labels: str | None = None
 
 
 class PoolSpec(Reading):

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import regex
 
@@ -15,6 +16,15 @@ NOT_ALPHANUMERIC = regex.compile(r"[^\p{L}\p{M}\p{N}]+")  # in many scripts, mar
 ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
+class OtherAnswers(NamedTuple):
+    """A teacher's and annotators' for one record."""
+
+    weak: LabelCell
+    confidence: float
+    votes: list[LabelCell]
+    id: str  # by which a file of votes names the record
+
+
 @dataclass(kw_only=True)
 class Records:
     origin: str
@@ -22,6 +32,8 @@ class Records:
     labels: list[LabelCell] = field(default_factory=list)
     groups: list[str | None] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)  # where the user finds each record
+    others: list[OtherAnswers] = field(default_factory=list)  # if the spec asks for any
+    further_votes: set[int] = field(default_factory=set)  # records that repeat an earlier one
     classes: Sequence[str] = ()  # where the format lists them
     multilabel: bool | None = None  # where the format decides it
     label_columns: Sequence[str] = ()

@@ -98,4 +98,6 @@ def _read_file(path: Path, spec: DatasetSpec, use: LabelUse) -> Records | Frame:
 
 
 def _label_use(part: Part) -> LabelUse:
+    if part == "train":
+        return "training"
     return "ignored" if part == "unlabelled" else "required"

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from labelcurve.engine.data.held_table import PLACEHOLDER, HeldTable, is_table
-from labelcurve.engine.data.long_forms import PoolSpec, SeedsFromLabels
+from labelcurve.engine.data.long_forms import PoolSpec, SeedsFromLabels, VotesFile
 from labelcurve.engine.data.reading import Reading
 from labelcurve.engine.errors import InputError
 
@@ -58,6 +58,10 @@ Seeds = Annotated[
     | Annotated[dict[str, Any], Tag("words")],
     Discriminator(_seed_form),
 ]
+Annotators = Annotated[
+    Annotated[str | tuple[str, ...], Tag("columns")] | Annotated[VotesFile, Tag("settings")],
+    Discriminator(lambda given: "settings" if isinstance(given, dict | VotesFile) else "columns"),
+]
 
 
 class DatasetSpec(Reading):
@@ -87,6 +91,11 @@ class DatasetSpec(Reading):
     multilabel: bool | None = None
     rename: dict[str, str] = Field(default_factory=dict)
     ignore: tuple[str, ...] = ()
+
+    # Columns of recorded answers: a teacher's, and those of the people whom a run asks.
+    weak_labels: str | None = None
+    weak_confidence: str | None = None
+    annotators: Annotators | None = None
 
     # In place of the sweep's `initial`: so many rows of each class, or a file of rows.
     shots: Annotated[int, Field(gt=0, strict=True)] | str | None = None
@@ -122,6 +131,12 @@ class DatasetSpec(Reading):
             raise ValueError("`config` and `revision` only go with `hub`")
         if self.hub and any(isinstance(source, HeldTable) for source in self.sources.values()):
             raise ValueError("with `hub`, the parts are names of splits and not tables")
+        return self
+
+    @model_validator(mode="after")
+    def _check_teacher_keys(self) -> Self:
+        if self.weak_confidence and not self.weak_labels:
+            raise ValueError("`weak_confidence` only goes with `weak_labels`")
         return self
 
     @property

@@ -60,7 +60,7 @@ def hold_out(dataset: Dataset, held: NDArray[np.bool_]) -> Dataset:
         )
     rest, test = dataset.with_pool_rows(~held), dataset.with_pool_rows(held)
     vectors = {**rest.vectors, "test": test.vectors["pool"]} if rest.vectors else {}
-    split = replace(rest, test=test.pool, vectors=vectors)
+    split = replace(rest, test=test.pool, test_weak=test.weak, vectors=vectors)
     return hide_test_text(split, by_group=True)
 
 

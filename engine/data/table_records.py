@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from labelcurve.engine.data.answer_cells import other_answers, without_answers
 from labelcurve.engine.data.column_choice import find_column, label_columns, named, text_column
 from labelcurve.engine.data.frame import LABEL_NAMES, TEXT_NAMES, Frame, header_key
 from labelcurve.engine.data.label_cells import flagged_classes, label_cells, opinion_cells, plain
@@ -11,14 +12,19 @@ from labelcurve.engine.data.records import LabelCell, Records, fold
 from labelcurve.engine.data.spec import DatasetSpec
 from labelcurve.engine.errors import InputError
 
-LabelUse = Literal["required", "optional", "ignored"]
+LabelUse = Literal["training", "required", "optional", "ignored"]
 
 
 def table_records(frame: Frame, spec: DatasetSpec, use: LabelUse) -> Records:
     if not frame.numbers or not frame.columns:
         raise InputError(f"{frame.origin}: it has no rows of data.")
-    text = text_column(frame, spec)
-    labels = None if use == "ignored" else label_columns(frame, spec, required=use == "required")
+    rest = without_answers(frame, spec)
+    text = text_column(frame if spec.text or not rest.columns else rest, spec)
+    labels, others = None, None
+    if use != "ignored":
+        required = use != "optional" and not spec.annotators
+        labels = label_columns(frame if spec.labels else rest, spec, required=required)
+        others = other_answers(frame, spec, required=use == "training")
     group = None
     if spec.group and (use != "ignored" or named(frame, {header_key(spec.group)})):
         group = find_column(frame, spec.group)
@@ -35,12 +41,14 @@ def table_records(frame: Frame, spec: DatasetSpec, use: LabelUse) -> Records:
         cells = without_missing(label_cells(frame, labels, spec), spec)
         records.classes = frame.classes.get(labels, ())
     groups = [fold(str(plain(c) or "")) for c in frame.cells(group)] if group else [""] * len(cells)
-    for number, texts, cell, review in zip(
-        frame.numbers, frame.cells(text), cells, groups, strict=True
+    for row, (number, texts, cell, review) in enumerate(
+        zip(frame.numbers, frame.cells(text), cells, groups, strict=True)
     ):
         # A list of texts, such as a product's reviews, gives one record for each.
         for item in texts if isinstance(texts, tuple) else (texts,):
             records.add(number, item, cell, review or None)
+            if others:
+                records.others.append(others[row]._replace(votes=[*others[row].votes]))
     records.label_columns = [labels] if isinstance(labels, str) else labels or []
     records.details = {**frame.details, "columns": list(frame.columns), "text_column": text}
     records.guesses = [*frame.guesses, *_guesses(frame, spec, records, text, labels)]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from labelcurve.engine.data.dataset import Dataset
+from labelcurve.engine.data.votes import Votes
 from labelcurve.engine.encoding.cache import EmbeddedTokens
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.metrics import Marks
@@ -37,6 +38,7 @@ class Evaluation:
     test: Rows
     pool_targets: Tensor
     test_targets: Marks
+    votes: Votes | None = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ class TaskArrays:
     pool_targets: Marks
     test_targets: Marks
     weak: NDArray[np.float32] | None = None
+    votes: Votes | None = None
     encoder: EncoderModel | None = None
     phrases: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
 
@@ -84,6 +87,7 @@ class TaskArrays:
             pool_targets=dataset.targets(dataset.pool),
             test_targets=dataset.targets(dataset.test),
             weak=dataset.weak,
+            votes=dataset.votes,
             **more,
         )
 
@@ -105,6 +109,7 @@ class TaskArrays:
             test=rows["test"],
             pool_targets=_tensor(self.pool_targets, device, private),
             test_targets=np.asfortranarray(self.test_targets),  # class by class, as it is read
+            votes=self.votes,
         )
 
 

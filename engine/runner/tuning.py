@@ -78,7 +78,9 @@ def _on_validation(dataset: Dataset) -> Dataset:
         if "validation" not in vectors:
             raise InputError(f"{dataset.name}: tuning needs ready vectors for its validation rows.")
         vectors["test"] = vectors.pop("validation")
-    moved = replace(dataset, test=dataset.validation, validation=None, vectors=vectors)
+    moved = replace(
+        dataset, test=dataset.validation, test_weak=None, validation=None, vectors=vectors
+    )
     moved = without_test_rows(hide_test_text(moved, by_group=False))
     return without_test_text(moved) if moved.background else moved
 

@@ -13,6 +13,7 @@ from labelcurve.engine.core.stack import Ids, Method, Run, Stack
 from labelcurve.engine.decision import Rule
 from labelcurve.engine.metrics import Marks, micro_macro_f1
 from labelcurve.engine.preparation.arrays import Evaluation
+from labelcurve.engine.randomness import stream
 from labelcurve.engine.reductions import on_host
 from labelcurve.engine.simulation.oracle import NoisyOracle
 from labelcurve.engine.simulation.rounds import Failure, Round, pack_predictions
@@ -25,6 +26,8 @@ class Job(Method):
     schedule: Sequence[int]  # the number of labels at each point of the curve
     seeds: Sequence[int]
     noise: float = 0.0
+    votes: int = 1  # for each row, where annotators answer
+    hides_teacher: bool = False
     # By seed: batches that are replayed instead of chosen, and how many rounds are already stored.
     known_picks: Mapping[int, Sequence[Sequence[int]]] = field(default_factory=dict)
     stored_rounds: Mapping[int, int] = field(default_factory=dict)
@@ -41,6 +44,8 @@ class Job(Method):
 def simulate(evaluation: Evaluation, job: Job) -> Iterator[list[Round | Failure]]:
     """Yield what is new after each round."""
     task = evaluation.task
+    if job.hides_teacher:
+        task = task.shared("no teacher", lambda: replace(evaluation.task, weak=None))
     task.pool.operand.is_reused = evaluation.test.operand.is_reused = True
     # A fit on the whole pool is large and has one seed, so its spare lanes would only cost.
     width = 1 if job.schedule[0] == len(task.pool) else job.learner.lanes(task)
@@ -49,7 +54,7 @@ def simulate(evaluation: Evaluation, job: Job) -> Iterator[list[Round | Failure]
         blocks.setdefault(seed // width, []).append(seed)
     for seeds in blocks.values():
         stack = Stack(task, job, seeds, width)
-        oracles = {seed: _oracle(evaluation, job.noise, seed) for seed in seeds}
+        oracles = {seed: _oracle(evaluation, job, seed) for seed in seeds}
         try:
             for number in range(len(job.schedule)):
                 yield _play_round(stack, oracles, evaluation, job, number)
@@ -57,9 +62,13 @@ def simulate(evaluation: Evaluation, job: Job) -> Iterator[list[Round | Failure]
             yield [_failure(run.seed, error) for run in stack.runs]
 
 
-def _oracle(evaluation: Evaluation, noise: float, seed: int) -> Oracle:
-    gold = evaluation.pool_targets
-    return NoisyOracle(gold, evaluation.task, noise, seed) if noise else Recorded(gold)
+def _oracle(evaluation: Evaluation, job: Job, seed: int) -> Oracle:
+    gold, task = evaluation.pool_targets, evaluation.task
+    if evaluation.votes is not None:
+        rng = stream(seed, "oracle")
+        majorities, _ = evaluation.votes.poll(job.votes, rng, multilabel=task.multilabel)
+        return Recorded(torch.from_numpy(majorities).to(task.device))
+    return NoisyOracle(gold, task, job.noise, seed) if job.noise else Recorded(gold)
 
 
 def _play_round(

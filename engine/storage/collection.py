@@ -14,6 +14,7 @@ from labelcurve.engine.simulation.rounds import unpack_predictions
 from labelcurve.engine.storage import stopping
 from labelcurve.engine.storage.manifest import DatasetFacts, Manifest, load_dataset
 from labelcurve.engine.storage.results import ALL_LABELS, Results
+from labelcurve.engine.storage.spending import Spending
 from labelcurve.engine.storage.store import Entry, Store, StoredRuns
 
 MEASURES = ["seed", "n_labels", "micro_f1", "macro_f1", "round", "select_seconds", "fit_seconds"]
@@ -50,8 +51,14 @@ def load_results(folder: Path, metric: str | None = None) -> Results:
         if shows_seed_labels:
             spent = record.labels_for_seeds * entry.uses_seed_words
             columns["labels_for_seeds"] = pa.repeat(spent, len(rounds))
-        if cost := manifest.settings.get("cost"):
-            columns["cost"] = _cost(rounds, len(entry.schedule), facts[entry.dataset], cost)
+        spending = Spending(entry, rounds, facts[entry.dataset])
+        if any(own.votes for own in facts.values()):
+            columns["votes"] = spending.votes()
+        if prices := manifest.settings.get("cost"):
+            teacher = spending.on_teacher(prices)
+            columns["cost"] = spending.on_people(prices) + teacher
+            if any(own.uses_teacher for own in manifest.entries):
+                columns["teacher_cost"] = np.full(len(rounds), teacher)
         for rule in manifest.settings.get("stopping", ()):
             stops = np.zeros((len(seeds), len(entry.schedule)), dtype=bool)
             expected = rounds["expected_f1"].to_numpy().reshape(stops.shape)
@@ -106,11 +113,3 @@ def _picks(entry: Entry, rounds: pa.Table, facts: DatasetFacts) -> pa.Table:
         "row": rows,
     }
     return _keyed(entry, columns, compact=True)
-
-
-def _cost(rounds: pa.Table, points: int, facts: DatasetFacts, prices: Mapping[str, float]) -> Any:
-    batches = rounds["picks"].combine_chunks()
-    words = facts.words[batches.flatten().to_numpy()]
-    each = prices.get("per_row", 0) + prices.get("per_word", 0) * words
-    by_round = np.bincount(pc.list_parent_indices(batches).to_numpy(), each, len(rounds))
-    return by_round.astype(float).reshape(-1, points).cumsum(1).ravel()

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from labelcurve.engine.data.dataset import Dataset
+from labelcurve.engine.data.votes import Votes
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.files import atomic_write
 from labelcurve.engine.storage.outputs import write_outputs
@@ -22,6 +23,8 @@ from labelcurve.engine.storage.results import AnswerKey
 from labelcurve.engine.storage.store import FORMAT_VERSION, Entry, require_known_format
 
 FILE_NAME = "manifest.json"
+# Beyond this share of the test rows, a teacher was not asked about them all.
+MOST_UNANSWERED = 0.2
 LIBRARIES = ("labelcurve", "torch", "transformers", "ray", "numpy", "pyarrow")
 
 
@@ -78,6 +81,8 @@ class DatasetFacts:
     answers: AnswerKey
     source_rows: NDArray[np.int64]  # of each pool row
     words: NDArray[np.int64]  # in each pool row
+    taught: NDArray[np.bool_] | None = None  # whether a teacher answered it
+    votes: Votes | None = None
 
 
 def _facts_path(folder: Path, fingerprint: str) -> Path:
@@ -89,6 +94,17 @@ def save_dataset(folder: Path, dataset: Dataset) -> DatasetRecord:
     groups = dataset.test["group"].combine_chunks().dictionary_encode().indices
     alone = pa.array(np.arange(len(groups)) + len(groups))
     reviews = pc.coalesce(groups.cast(pa.int64()), alone).to_numpy()
+    recorded: dict[str, Any] = {**vars(dataset.votes)} if dataset.votes else {}
+    if dataset.weak is not None:
+        recorded["taught"] = ~np.isnan(dataset.weak).any(1)
+    notes = list(dataset.notes)
+    if (weak := dataset.test_weak) is not None:
+        silent = int(np.isnan(weak).any(1).sum())
+        if has_line := silent <= MOST_UNANSWERED * len(weak):
+            recorded["teacher"] = weak > 0
+        if silent:
+            fate = "They count against its score" if has_line else "It is not scored"
+            notes.append(f"Test rows without the teacher's answer: {silent:,}. {fate}.")
     with (
         atomic_write(_facts_path(folder, dataset.fingerprint)) as scratch,
         scratch.open("wb") as file,
@@ -100,13 +116,14 @@ def save_dataset(folder: Path, dataset: Dataset) -> DatasetRecord:
             groups=np.unique(reviews, return_inverse=True)[1],
             source_rows=dataset.pool["row"].to_numpy(),
             words=pc.count_substring_regex(dataset.pool["text"], r"\S+").to_numpy(),
+            **recorded,
         )
     return DatasetRecord(
         fingerprint=dataset.fingerprint,
         task=dataset.task,
         classes=dataset.classes,
         multilabel=dataset.multilabel,
-        notes=dataset.notes,
+        notes=notes,
         labels_for_seeds=dataset.labels_for_seeds,
     )
 
@@ -126,5 +143,9 @@ def load_dataset(folder: Path, record: DatasetRecord, more_notes: Sequence[str])
         groups=arrays["groups"],
         pool_rows=len(arrays["words"]),
         notes=(*record.notes, *more_notes),
+        teacher=arrays.get("teacher"),
     )
-    return DatasetFacts(answers, arrays["source_rows"], arrays["words"])
+    votes = Votes(arrays["choices"], arrays["answers"]) if "choices" in arrays else None
+    return DatasetFacts(
+        answers, arrays["source_rows"], arrays["words"], arrays.get("taught"), votes
+    )

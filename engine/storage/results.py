@@ -26,6 +26,7 @@ class AnswerKey:
     groups: NDArray[np.int64]  # [test rows]: review number from 0; a row without one stands alone
     pool_rows: int
     notes: tuple[str, ...] = ()
+    teacher: Marks | None = None  # its answers, as `targets`; nothing is marked where it gave none
 
     def scorer(self, metric: Metric) -> Scorer:
         return Scorer(metric, self.targets, self.classes, self.multilabel)

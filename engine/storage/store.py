@@ -55,6 +55,8 @@ class Entry:
     schedule: Sequence[int]
     seeds: Sequence[int]
     uses_seed_words: bool = False
+    uses_teacher: bool = False
+    votes: int = 1
 
     @property
     def config(self) -> str:

@@ -23,6 +23,8 @@ class Configuration(Setup):
     seeds: tuple[int, ...]
     initial_set: InitialSet | None = None  # None: the first batch is chosen in the run
     noise: float = 0.0
+    votes: int = 1
+    hides_teacher: bool = False
     threads: int = 1
     picks_from: "Configuration | None" = None  # learn from the picks of that one
 
@@ -39,6 +41,8 @@ class Configuration(Setup):
                 self.picks_from.key if self.picks_from else None,
                 [self.batch_size, self.noise, self.threshold, self.threads],
                 *([self.initial_set.identity] if self.initial_set else []),
+                *([{"votes": self.votes}] if self.votes > 1 else []),
+                *(["no teacher"] if self.hides_teacher else []),
             ]
         )
 
@@ -53,6 +57,8 @@ class Configuration(Setup):
             schedule=self.schedule,
             seeds=self.seeds,
             noise=self.noise,
+            votes=self.votes,
+            hides_teacher=self.hides_teacher,
             known_picks=first,
         )
 
@@ -61,18 +67,28 @@ class Configuration(Setup):
         start: list[Sequence[int]] = [] if self.schedule[0] else [[]]
         return [*start, *filter(None, batches)]
 
+    @property
+    def uses_teacher(self) -> bool:
+        if self.dataset.weak is None or self.hides_teacher:
+            return False
+        picked_with_it = self.picks_from is not None and self.picks_from.uses_teacher
+        return self.learner.instance.reads_teacher or picked_with_it
+
     @cached_property
     def entry(self) -> Entry:
+        variant = ["no teacher"] * self.hides_teacher + [f"{self.votes} votes"] * (self.votes > 1)
         return Entry(
             dataset=self.dataset.name,
             encoder=self.encoder_name,
-            learner=self.learner.name,
+            learner=self.learner.name + (f" ({', '.join(variant)})" if variant else ""),
             strategy=self.strategy_name,
             batch_size=self.batch_size,
             key=self.key,
             schedule=self.schedule,
             seeds=self.seeds,
             uses_seed_words="seed_words" in self.needs or "optional_seed_words" in self.needs,
+            uses_teacher=self.uses_teacher,
+            votes=self.votes,
         )
 
 

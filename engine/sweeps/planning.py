@@ -79,12 +79,15 @@ class Planner:
         strategies = self.components(self.library.strategies, grid.strategies)
         datasets = [dataset for spec in grid.datasets for dataset in self.datasets(spec)]
         _refuse_huge(len(datasets) * _runs_per_dataset(grid))
+        if datasets and max(grid.votes) > 1 and all(one.votes is None for one in datasets):
+            raise InputError("`votes` needs a data set with `annotators`.")
         encoded = [pair for dataset in datasets for pair in _with_encoders(dataset, grid)]
         for (dataset, spec), learner, size in product(encoded, learners, grid.batch_size):
             initial = self._initial_set(dataset)
             schedule = self._schedule(grid, size, dataset, initial, learner.instance)
             selects = schedule[-1] > (initial.size if initial else 0)
-            for strategy in strategies if selects else [None]:
+            sources = self._sources(grid, dataset, learner.instance)
+            for (hides, votes), strategy in product(sources, strategies if selects else [None]):
                 yield Configuration(
                     dataset=dataset,
                     **self._encoder(spec, dataset),
@@ -96,9 +99,25 @@ class Planner:
                     seeds=tuple(sorted(set(grid.seeds))),
                     initial_set=initial if schedule[-1] else None,
                     noise=self.sweep.noise,
+                    votes=votes,
+                    hides_teacher=hides,
                     threshold=self.sweep.threshold if dataset.multilabel else None,
                     threads=self.sweep.resources.cpus_per_trial,
                 )
+
+    def _sources(self, grid: Grid, dataset: Dataset, learner: Learner) -> list[tuple[bool, int]]:
+        """Whether the teacher is hidden, and the votes a row, where either makes a difference."""
+        if dataset.votes is not None and self.sweep.noise:
+            raise InputError(
+                f"{dataset.name}: its annotators make their own mistakes. Drop `noise`."
+            )
+        cost = self.sweep.cost
+        is_priced = cost is not None and cost.teacher_per_row + cost.teacher_per_word > 0
+        taught = grid.teacher or ([True, False] if is_priced else [True])
+        if dataset.weak is None or not learner.reads_teacher:
+            taught = [True]
+        votes = [1] if dataset.votes is None else grid.votes
+        return [(not shown, count) for shown, count in product(taught, votes)]
 
     def _schedule(
         self,
@@ -287,6 +306,7 @@ def _ceiling(configuration: Configuration) -> Configuration:
         strategy_name=ALL_LABELS,
         picks_from=None,
         initial_set=None,
+        hides_teacher=False,
         batch_size=0,
         schedule=(len(configuration.dataset.pool),),
         seeds=(0,),
@@ -305,7 +325,7 @@ def _without_repeats(planned: Sequence[Configuration]) -> list[Configuration]:
 
 
 def _runs_per_dataset(grid: Grid) -> int:
-    models = len(grid.encoders) * len(grid.learners)
+    models = len(grid.encoders) * len(grid.learners) * len(grid.votes)
     return models * len(grid.strategies) * len(grid.batch_size) * len(grid.seeds)
 
 

@@ -107,6 +107,8 @@ class Resources(Section):
 class Cost(Section):
     per_row: Annotated[float, Field(ge=0)] = 0.0
     per_word: Annotated[float, Field(ge=0)] = 0.0
+    teacher_per_row: Annotated[float, Field(ge=0)] = 0.0
+    teacher_per_word: Annotated[float, Field(ge=0)] = 0.0
 
 
 class Transfer(Section):
@@ -150,6 +152,9 @@ class Grid(Section):
     strategies: Annotated[list[Any], *OneOrMore] = ["random", "margin", "badge"]
     batch_size: Annotated[list[Positive], *OneOrMore] = [20]
     budget: Annotated[list[Budget], *OneOrMore] = [400]
+    votes: Annotated[list[Positive], *OneOrMore] = [1]  # for each row, from its `annotators`
+    # Whether learners get the `weak_labels`. None: yes, and also no if they have a price.
+    teacher: Annotated[list[bool], *OneOrMore] | None = None
     seeds: Annotated[list[Count], Field(min_length=1, max_length=MAX_SEEDS)] = list(range(10))
 
     @field_validator("seeds", mode="before")

@@ -31,7 +31,7 @@ class Guided(Learner):
 
     version = 4
     needs = frozenset({"vectors", "optional_seed_words"})
-    has_prior = True
+    has_prior = reads_teacher = True
     warm_start = False
     gpu_share, gpu_from_rows = 0.25, ROWS_FOR_A_GPU
 
