@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from labelcurve.engine.data.column_choice import find_column
 from labelcurve.engine.data.formulas import unguarded
 from labelcurve.engine.data.labels import NO_ASPECT
+from labelcurve.engine.data.recorded import LEAST_CONFIDENCE
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.progress import Progress
 from labelcurve.labelling.aspects import Aspects, LabelReader
@@ -95,9 +96,8 @@ def as_probabilities(
 
     weak = np.full((len(keys), len(classes)), np.nan, np.float32)
     for row, guess in enumerate(map(guesses.get, map(as_key, keys.tolist()))):
-        if guess:  # no confidence at all gives even odds
-            sure = (1 + guess.confidence) / 2 if multilabel else guess.confidence
-            weak[row] = sure * marks(guess.labels, guess.asked)
+        if guess:
+            weak[row] = max(guess.confidence, LEAST_CONFIDENCE) * marks(guess.labels, guess.asked)
     return weak
 
 

@@ -18,6 +18,9 @@ from scripted_server import (
 )
 
 import labelcurve
+from labelcurve.benchmarks.library import LIBRARY
+from labelcurve.benchmarks.shipped import load_sweep
+from labelcurve.engine.sweeps.planning import Planner
 from labelcurve.labelling.gathering import gather
 from labelcurve.labelling.ids import as_numbers, text_key
 from labelcurve.labelling.llm.guesses import as_probabilities, guesses_of
@@ -88,6 +91,26 @@ def test_the_output_is_never_read_as_peoples_labels(server, annotate, options):
     assert set(found.rows["labelled_by"].to_pylist()) == {"model"}
 
 
+def test_a_sweep_reads_the_output_as_the_project_reads_its_log(server, annotate):
+    export(TEXTS[:30], labelled=30)
+    export(TEXTS[30:50], labelled=20, path="test.csv")
+    server.script = lambda body: completion(
+        json.dumps({"label": NEXT[DEMO[text_in(body)]]}), chances={"Price": 0.5}
+    )
+    annotate("out.csv", examples=3)
+    annotate("test_out.csv", test="test.csv")
+    columns = {"weak_labels": "llm_labels", "weak_confidence": "llm_confidence"}
+    sweep = load_sweep({"datasets": [{"train": "out.csv", "test": "test_out.csv", **columns}]})
+    swept, own = Planner(sweep, LIBRARY).configurations()[0].dataset, training().setup.dataset
+
+    def said(dataset):
+        rows = zip(dataset.pool["text"].to_pylist(), dataset.weak, strict=True)
+        return {t: (dataset.classes[w.argmax()], w.max()) for t, w in rows if w.max() > 0}
+
+    assert said(swept) == said(own) and len(said(own)) == 27
+    assert not np.isnan(swept.test_weak).any()
+
+
 def test_a_column_of_guesses_cannot_also_be_peoples():
     export(TEXTS[:12], labelled=12)
     with pytest.raises(labelcurve.InputError, match="people's labels"):
@@ -139,7 +162,7 @@ def test_a_column_teaches_with_its_confidence_and_all_its_rows_are_in_the_pool()
     options = {"aspects": ASPECTS, "weak_labels": "rule", "candidates": 100}
     found = training(weak_confidence="p", **options)
     weak = dict(zip(found.task.pool.texts, found.setup.dataset.weak.tolist(), strict=True))
-    assert [weak[text] for text in texts[::4]] == [[0.75, 0, 0]] * 38
+    assert [weak[text] for text in texts[::4]] == [[0.5, 0, 0]] * 38
     assert [weak[text] for text in texts[1::4]] == [[0, 1, 1]] * 38
     assert np.isnan(found.setup.dataset.weak).all(1).sum() == len(weak) - 76
     with pytest.raises(labelcurve.InputError, match="from 0 to 1"):
