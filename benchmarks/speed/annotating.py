@@ -11,8 +11,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import labelcurve
 from labelcurve.engine.overrides import environment
+from labelcurve.labelling.llm.annotation import annotate
 
 DELAY = 0.2  # seconds
 ASPECTS = ("price", "battery", "sound", "comfort", "delivery", "design", "support", "durability")
@@ -67,8 +67,7 @@ def serving() -> Iterator[str]:
 
 def measure(texts: int = 3_200, concurrencies: Sequence[int] = (32,)) -> list[dict[str, Any]]:
     """The whole call counts, from reading the rows to writing the file, but not the imports."""
-    for module in ("annotation", "job"):
-        import_module(f"labelcurve.labelling.llm.{module}")
+    import_module("labelcurve.labelling.llm.job")
     rows = [
         {
             "text": f"Review {number}: it was good at first, but after a month it let me down.",
@@ -84,7 +83,7 @@ def measure(texts: int = 3_200, concurrencies: Sequence[int] = (32,)) -> list[di
             serving() as url,
         ):
             started, computed = time.perf_counter(), time.process_time()
-            found = labelcurve.annotate(
+            found = annotate(
                 rows,
                 Path(scratch, "out.csv"),
                 endpoint=url,

@@ -65,7 +65,7 @@ def pinned_prompt(project: Project, found: Consensus, test_keys: Container[str])
 def _usable(project: Project, found: Consensus) -> dict[str, int]:
     """The places in the consensus of the texts that may be examples, by key."""
     audited = set().union(*(batch.audit for batch in project.batches.values()))
-    complete = found.known.all(1)
+    complete = np.asarray(found.known.all(1))
     return {
         key: row
         for row, (key, text) in enumerate(found.texts.items())

@@ -201,5 +201,6 @@ def test_answers_teach_but_are_no_votes_and_stay_out_of_the_audit_and_shares(ser
     }
     assert own == {text: DEMO[text] for text in people}
     assert found.estimate.audit_rows == 60 and not labelcurve.settle("reviews.csv").disputed
-    price, truth = found.summary.to_pylist()[0], np.mean([DEMO[t] == "Price" for t in TEXTS])
+    [price] = [row for row in found.summary.to_pylist() if row["aspect"] == "Price"]
+    truth = np.mean([DEMO[text] == "Price" for text in TEXTS])
     assert price["share_low"] < truth < price["share_high"] < truth + 0.2
