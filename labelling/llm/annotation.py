@@ -37,7 +37,9 @@ from labelcurve.labelling.table_writing import ENDINGS, write_table
 from labelcurve.labelling.training import Training
 
 MAX_CONCURRENCY = 256
-CHOSEN_AT_ONCE = 500  # a strategy's memory may grow with the square of it
+# Typical rows. On those that the student doubts, a teacher errs too, and they teach less than none.
+STRATEGY = "kmeans"
+CHOSEN_AT_ONCE = 2_000  # to bound the memory
 LABELLED_SHARE = 0.25  # of `k`, at most
 
 
@@ -165,7 +167,7 @@ def annotate(
         if k and k - cached <= 0:
             wanted = {}
         elif k and k < len(texts):
-            training = Training(project, corpus, options, progress, k=k)
+            training = Training(project, corpus, {**options, "strategy": STRATEGY}, progress, k=k)
             wanted = _most_teaching(training, wanted, k - cached, progress)
         if not dry_run:
             project.save()
@@ -225,7 +227,7 @@ def annotate(
 def _most_teaching(
     training: Training, texts: Mapping[str, str], count: int, progress: Progress
 ) -> dict[str, str]:
-    """Some labelled texts, which show how far to trust the model, and then the strategy's."""
+    """Some labelled texts, which show how far to trust the model, and then typical ones."""
     labelled, checks = training.consensus.texts, Checks(training)
     known = (key for key in texts if key in labelled)
     chosen = {key: texts[key] for key in islice(known, int(LABELLED_SHARE * count))}
