@@ -78,6 +78,7 @@ class Job:
         def report() -> None:
             self.progress.annotating(self.model, len(self.cache.replies) - before, len(texts))
 
+        report()
         with self.endpoint, ThreadPoolExecutor(concurrency) as threads:
             try:
                 # One at a time, until it is known what the server supports.
