@@ -46,6 +46,8 @@ class Learner(ABC):
     warm_start: ClassVar[bool] = True
     # Whether it can answer before the first label, which gives its curve a point at 0 labels.
     has_prior: ClassVar[bool] = False
+    # Whether it learns from `task.weak`, which its runs then pay for.
+    reads_teacher: ClassVar[bool] = False
     # The share of a GPU that a trial asks for where there are GPUs. With 0, tensors are on the CPU.
     gpu_share: ClassVar[float] = 0.0
     # A smaller pool stays on the CPU. With many classes, a row counts as several.
@@ -72,6 +74,10 @@ class Learner(ABC):
     def sample(self, rows: Rows, count: int, rng: Generator) -> Tensor:
         """[count, rows, classes] probabilities from models drawn from the posterior. Optional."""
         raise NotImplementedError
+
+    def doubts_teacher(self, rows: Rows) -> Tensor | None:
+        """For rows of the pool, [rows]: the chance that `task.weak` is wrong there. Optional."""
+        return None
 
     def phrases(self, task: Task) -> Sequence[str]:
         """Texts to embed into `task.phrases`. Called before encoding, on a task without vectors."""

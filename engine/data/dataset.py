@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from labelcurve.engine.data.votes import Votes
 from labelcurve.engine.files import content_key
 
 SCHEMA = pa.schema(
@@ -21,6 +22,9 @@ SCHEMA = pa.schema(
         ("position", pa.int32()),  # the row's place in its review, or null
     ]
 )
+
+# Fields that are part of the fingerprint only where a data set has them.
+RECORDED = ("weak", "test_weak", "votes")
 
 SeedWords = Mapping[str, Mapping[str, float]]
 """Class name → seed word or phrase → weight."""
@@ -52,6 +56,10 @@ class Dataset:
     shots: int | str | None = None  # see `DatasetSpec`; a run's key holds the rows themselves
     # Ready embeddings by part ("pool", "test", ...), in row order. They replace the encoder.
     vectors: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
+    # [pool, classes]: a teacher's answers as probabilities, and a row of NaN where it gave none.
+    weak: NDArray[np.float32] | None = None
+    test_weak: NDArray[np.float32] | None = None  # only for the teacher's own score
+    votes: Votes | None = None  # on the pool's rows. A sweep asks them instead of the gold labels.
     # What the user should know about how the data was read; shown with the results.
     notes: tuple[str, ...] = ()
 
@@ -74,7 +82,18 @@ class Dataset:
     def fingerprint(self) -> str:
         """Changes whenever anything changes that a result could depend on."""
         names = [f.name for f in fields(self) if f.name not in ("name", "notes", "shots")]
+        names = [name for name in names if name not in RECORDED or getattr(self, name) is not None]
         return content_key({name: _summarise(getattr(self, name)) for name in names})
+
+    def with_pool_rows(self, keep: NDArray[np.bool_]) -> "Dataset":
+        """With only these rows in the pool, and all that belongs to them."""
+        return replace(
+            self,
+            pool=self.pool.filter(keep),
+            vectors={part: v[keep] if part == "pool" else v for part, v in self.vectors.items()},
+            weak=None if self.weak is None else self.weak[keep],
+            votes=None if self.votes is None else self.votes[keep],
+        )
 
 
 def _summarise(value: object) -> object:
@@ -85,6 +104,8 @@ def _summarise(value: object) -> object:
         ]
     if isinstance(value, np.ndarray):
         return [value.shape, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]
+    if isinstance(value, Votes):
+        return _summarise(vars(value))
     if isinstance(value, Mapping):
         return {key: _summarise(item) for key, item in value.items()}
     return value

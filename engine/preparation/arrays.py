@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from labelcurve.engine.data.dataset import Dataset
+from labelcurve.engine.data.votes import Votes
 from labelcurve.engine.encoding.cache import EmbeddedTokens
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.metrics import Marks
@@ -37,6 +38,7 @@ class Evaluation:
     test: Rows
     pool_targets: Tensor
     test_targets: Marks
+    votes: Votes | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class TaskArrays:
     parts: Mapping[str, Part]  # "pool", "test" and perhaps "unlabelled"
     pool_targets: Marks
     test_targets: Marks
+    weak: NDArray[np.float32] | None = None
+    votes: Votes | None = None
     encoder: EncoderModel | None = None
     phrases: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
 
@@ -82,6 +86,8 @@ class TaskArrays:
             parts=parts,
             pool_targets=dataset.targets(dataset.pool),
             test_targets=dataset.targets(dataset.test),
+            weak=dataset.weak,
+            votes=dataset.votes,
             **more,
         )
 
@@ -92,6 +98,7 @@ class TaskArrays:
             **self.facts,
             pool=rows["pool"],
             unlabelled=rows.get("unlabelled"),
+            weak=None if self.weak is None else _tensor(self.weak, device, private),
             encoder=self.encoder,
             phrases={
                 text: _tensor(vector, device, private) for text, vector in self.phrases.items()
@@ -102,6 +109,7 @@ class TaskArrays:
             test=rows["test"],
             pool_targets=_tensor(self.pool_targets, device, private),
             test_targets=np.asfortranarray(self.test_targets),  # class by class, as it is read
+            votes=self.votes,
         )
 
 
@@ -120,5 +128,6 @@ def bare_task(dataset: Dataset, encoder: EncoderModel | None) -> Task:
         **{name: getattr(dataset, name) for name in TASK_FIELDS},
         pool=rows(dataset.pool),
         unlabelled=None if dataset.unlabelled is None else rows(dataset.unlabelled),
+        weak=None if dataset.weak is None else _tensor(dataset.weak, torch.device("cpu"), False),
         encoder=encoder,
     )

@@ -19,17 +19,19 @@ from labelcurve.engine.learners.guided.prior import USUAL_TRUST
 from labelcurve.engine.learners.guided.reader import Reader
 from labelcurve.engine.learners.guided.sample import Sample, common_words
 from labelcurve.engine.learners.guided.spreading import Spreading
+from labelcurve.engine.learners.guided.student import Student
+from labelcurve.engine.learners.guided.teacher import Teacher
 from labelcurve.engine.learners.guided.trust import fit_trust
 from labelcurve.engine.task import Labels, Rows, Task
 
 
 @dataclass(kw_only=True)
 class Guided(Learner):
-    """Starts from class names, descriptions and seed words, and lets labels outweigh them."""
+    """Starts from class names, descriptions, seed words and a teacher, which labels outweigh."""
 
     version = 4
     needs = frozenset({"vectors", "optional_seed_words"})
-    has_prior = True
+    has_prior = reads_teacher = True
     warm_start = False
     gpu_share, gpu_from_rows = 0.25, ROWS_FOR_A_GPU
 
@@ -64,6 +66,7 @@ class Guided(Learner):
         trust = self.trust * wording.says_anything(self._as_told(task))
         if len(task.classes) == 2 and not multilabel:
             trust /= 2  # their scores mirror each other, which doubles the gap between them
+        expected = trust
         if trust and len(labels):
             trust = fit_trust(
                 reading[0],
@@ -75,7 +78,15 @@ class Guided(Learner):
         self._correction = Correction.of(
             reading, labels.targets, trust=trust, c=self.c, multilabel=multilabel
         )
-        self._spreading = None
+        self._spreading = self._doubts = None
+        if task.weak is not None:
+            teacher = task.shared((key, expected), lambda: Teacher(task, self._reader, expected))
+            if student := Student.of(teacher, labels, self._correction, trust=expected, c=self.c):
+                self._correction = student.correction
+                whole, ids = task.pool.origin
+                self._doubts = student.doubts.new_zeros(len(whole)).put_(
+                    ids[teacher.ids], student.doubts
+                )
         if self.spreading:
             graph = task.shared((key, "graph"), lambda: Graph(task.pool, self._reader))
             self._spreading = Spreading.of(
@@ -90,6 +101,9 @@ class Guided(Learner):
 
     def features(self, rows: Rows) -> Tensor:
         return self._reader.read(rows)[1]
+
+    def doubts_teacher(self, rows: Rows) -> Tensor | None:
+        return None if self._doubts is None else self._doubts[rows.origin[1]]
 
     def parameters(self) -> Mapping[str, Tensor]:
         found = self._correction
@@ -106,6 +120,7 @@ class Guided(Learner):
         trust, weights, bias = (parameters[name] for name in ("trust", "weights", "bias"))
         self._correction = Correction(float(trust), weights, bias, multilabel)
         self._spreading = Spreading.from_tensors(parameters)
+        self._doubts = None
 
     def _as_told(self, task: Task) -> Task:
         return replace(task, seed_words={}) if task.seed_words and not self.seed_words else task
