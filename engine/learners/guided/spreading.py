@@ -53,7 +53,7 @@ class Spreading:
         for _ in range(1 if multilabel else ROUNDS):
             answers = own.lerp(_diffused(graph.steps, answers + votes) / reached, strength)
             if not multilabel:
-                factors = _balancing(answers, shares / shares.sum()) ** strength
+                factors = balancing(answers, shares / shares.sum()) ** strength
                 answers = _normalised((answers * factors) ** (1 + strength))
         return cls(graph.nodes, answers, factors, own.new_tensor(strength))
 
@@ -98,7 +98,7 @@ def _diffused(steps: Tensor, start: Tensor) -> Tensor:
     return values
 
 
-def _balancing(answers: Tensor, shares: Tensor) -> Tensor:
+def balancing(answers: Tensor, shares: Tensor) -> Tensor:
     """Factors that take sharpened answers most of the way to these shares, so no class dies out."""
     squares, squared_factors = answers.square(), torch.ones_like(shares)
     for _ in range(BALANCING_STEPS):

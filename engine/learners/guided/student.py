@@ -14,6 +14,7 @@ from torch.nn.functional import normalize, softplus
 
 from labelcurve.engine.learners.guided.correction import Correction
 from labelcurve.engine.learners.guided.prior import USUAL_TRUST, probabilities
+from labelcurve.engine.learners.guided.spreading import balancing
 from labelcurve.engine.learners.guided.teacher import Hearing, Teacher
 from labelcurve.engine.task import Labels
 
@@ -25,6 +26,9 @@ FLOOR = 0.1  # of implied probability, so that a class that the teacher never gi
 CONFUSION_SCALE = 0.5
 # The teacher counts in full while it keeps this share of its weights, and below that fades out.
 FULL_SAY = 0.3
+# A teacher has pet classes. Until labels show which, the classes' shares move this far towards
+# those that the prior finds.
+SHARES_PULL, LABELS_FOR_HALF_PULL = 0.5, 100
 PRIOR_SHARE = 0.5  # the student needs less of it than a fit to the labels alone
 
 
@@ -59,7 +63,11 @@ class Student:
             as_read(labelled), labels.targets, trust=USUAL_TRUST, c=c, multilabel=multilabel
         )
         verdicts = judge(*as_read(lessons))
-        targets = verdicts if multilabel else normalize(verdicts.square(), p=1)
+        targets = verdicts
+        if not multilabel:
+            pull = SHARES_PULL / (1 + len(labels) / LABELS_FOR_HALF_PULL) * bool(alone.trust)
+            shares = verdicts.mean(0).lerp(alone(*lessons.reading).mean(0), pull)
+            targets = normalize((verdicts * balancing(verdicts, shares)).square(), p=1)
         unlabelled = ~torch.isin(teacher.ids, labels.ids)
 
         def joined(of_lessons: Tensor, of_labels: Tensor) -> Tensor:
