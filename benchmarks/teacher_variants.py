@@ -1,4 +1,4 @@
-"""`guided` with good and bad teachers, beside having none. It takes about two minutes.
+"""`guided` with good and bad teachers, beside having none. It takes a few minutes.
 
 python -m labelcurve.benchmarks.teacher_variants
 """

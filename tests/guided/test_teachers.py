@@ -57,7 +57,9 @@ def wrong_for_one(gold):
 @pytest.mark.parametrize("multilabel", [False, True])
 def test_the_student_passes_its_teacher_without_labels_and_is_saved_without_it(multilabel):
     evaluation = made_up(careless, multilabel)
-    assert f1(evaluation, 0) > 0.84 and f1(made_up(lambda _: None, multilabel), 0) < 0.5
+    said, gold = evaluation.task.weak.nan_to_num(0), evaluation.pool_targets
+    assert f1(evaluation, 0) > 2 * (said * gold).sum() / (said.sum() + gold.sum())
+    assert f1(made_up(lambda _: None, multilabel), 0) < 0.5
     learner, restored = fitted(Guided(), evaluation, 20), Guided()
     restored.restore(learner.parameters(), multilabel=multilabel)
     torch.testing.assert_close(restored.predict(evaluation.test), learner.predict(evaluation.test))
