@@ -100,8 +100,8 @@ def _leave_out_guesses(corpus: Corpus, progress: Progress) -> bool:
         return False
     records.labels = [None] * len(records)
     progress.note(
-        f"{records.origin}: {records.label_columns[0]!r} holds a model's guesses, so only cells "
-        "that were changed count. If people have checked all of it, give it another name."
+        f"{records.origin}: {records.label_columns[0]!r} holds a model's guesses, which are not "
+        "read as people's labels. If people have checked all of it, give it another name."
     )
     return True
 
@@ -150,6 +150,7 @@ def _answers_in_export(
             "name it with --labels."
         )
     if frame := corpus.frame:
-        for other in columns_of_labels(frame, reader.today, [records.details["text_column"]]):
+        besides = [records.details["text_column"], project.settings.weak_labels]
+        for other in columns_of_labels(frame, reader.today, besides):
             progress.note(f'{origin}: if {other!r} holds your labels, add --labels "{other}".')
     return []

@@ -28,6 +28,14 @@ LEAST_CONFIDENCE = 1e-3  # so that the answer can still be read off its row
 Read = Callable[[LabelCell], tuple[int, ...] | None]
 
 
+def strength(confidence: float, multilabel: bool) -> float:
+    """The probability of a label that the teacher gave.
+
+    With several labels its confidence is that of the whole answer, and a doubtful yes is no no.
+    """
+    return (1 + confidence) / 2 if multilabel else max(confidence, LEAST_CONFIDENCE)
+
+
 def gather_votes(parts: Mapping[Part, Records], spec: DatasetSpec, base: Path) -> None:
     """Hand out a long-form file's votes. Where there is no gold label, the majority's stands in."""
     labelled = [records for part, records in parts.items() if part != "unlabelled"]
@@ -142,7 +150,7 @@ def _weak(rows: Sequence[OtherAnswers], read: Read, dataset: Dataset) -> NDArray
     for row, own in zip(weak, rows, strict=True):
         if (answer := read(own.weak)) is not None:
             row[:] = 0
-            row[list(answer)] = max(own.confidence, LEAST_CONFIDENCE)
+            row[list(answer)] = strength(own.confidence, dataset.multilabel)
     return weak
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from labelcurve.engine.data.column_choice import find_column
 from labelcurve.engine.data.formulas import unguarded
 from labelcurve.engine.data.labels import NO_ASPECT
-from labelcurve.engine.data.recorded import LEAST_CONFIDENCE
+from labelcurve.engine.data.recorded import strength
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.progress import Progress
 from labelcurve.labelling.aspects import Aspects, LabelReader
@@ -97,7 +97,7 @@ def as_probabilities(
     weak = np.full((len(keys), len(classes)), np.nan, np.float32)
     for row, guess in enumerate(map(guesses.get, map(as_key, keys.tolist()))):
         if guess:
-            weak[row] = max(guess.confidence, LEAST_CONFIDENCE) * marks(guess.labels, guess.asked)
+            weak[row] = strength(guess.confidence, multilabel) * marks(guess.labels, guess.asked)
     return weak
 
 

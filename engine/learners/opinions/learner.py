@@ -76,7 +76,6 @@ def _of_aspects(task: Task) -> Task:
         return task
     names, weak = tuple(dict.fromkeys(aspects)), task.weak
     if weak is not None:
-        weak = (weak @ weak.new_tensor([[a == name for name in names] for a in aspects])).clamp_max(
-            1
-        )
+        belongs = weak.new_tensor([[aspect == name for name in names] for aspect in aspects])
+        weak = (weak @ belongs).clamp_max(1)
     return replace(task, classes=names, weak=weak, seed_words={}, descriptions={})
