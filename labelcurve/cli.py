@@ -17,6 +17,7 @@ from labelcurve.arguments import Address, AsJson, Encoder, File, Workers, reads_
 from labelcurve.benchmarks.report import EXPORTS
 from labelcurve.display import showing_progress
 from labelcurve.engine.errors import InputError, RunError
+from labelcurve.label_command import label
 
 SOME_RUNS_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 GARBAGE_THRESHOLD = 100_000
@@ -173,7 +174,7 @@ def advise_seeds(
     )
 
 
-for command in labelling.COMMANDS:
+for command in (label, *labelling.COMMANDS):
     app.command()(command)
 
 

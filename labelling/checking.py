@@ -65,6 +65,7 @@ class Checks:
     def skipped(self) -> float:
         """The share of the rows handed out that nobody could judge."""
         asked = [a for a in self.training.project.answers if a.batch and not a.sentiment]
+        asked = [answer for answer in asked if answer.reason != "search"]
         keys = {answer.key for answer in asked}
         skips = {a.key for a in asked if a.is_skip} - self.consensus.texts.keys()
         return len(skips) / max(len(keys), 1)
@@ -120,14 +121,15 @@ class Checks:
     def _weights(self, texts: Indices) -> tuple[Scores, Marks, float]:
         """The arguments of `audit.score` for these audit rows."""
         corpus, copies = self.training.corpus, self.copies[texts].clip(1)
-        rows, chances = len(corpus.counted), [self.consensus.answers[i].probability for i in texts]
+        rows, answers = len(corpus.counted), [self.consensus.answers[i] for i in texts]
         certain = (copies > 1) & (copies >= min(LARGE_SHARE, 1 / len(texts)) * rows)
         # Sheets differ in size, so only a text's probability beside its sheet's usual one counts.
-        batches = [
-            self.training.project.batches[str(self.consensus.answers[i].batch)] for i in texts
+        batches = self.training.project.batches
+        pairs = [
+            (a.usual_probability or batches[str(a.batch)].probability, a.probability)
+            for a in answers
         ]
-        pairs = zip(chances, batches, strict=True)
-        weights = copies * np.array([(b.probability or 1) / p if p else 1.0 for p, b in pairs])
+        weights = copies * np.array([(usual or 1) / p if p else 1.0 for usual, p in pairs])
         large = corpus.copies(
             others := np.setdiff1d(corpus.much_repeated, self.consensus.keys[texts])
         )
@@ -138,7 +140,8 @@ class Checks:
     def _origins(self) -> np.ndarray:
         """[texts]: an `Origin`, or -1 for those that say nothing about the other rows.
 
-        A correction was made because of its label. A review does not show how sentences fare.
+        A correction was made, and a row was searched for, because of its label. A review does not
+        show how sentences fare.
         """
         project, found, corpus = self.training.project, self.consensus, self.training.corpus
         sheets = [answer.batch or answer.source for answer in found.answers]
@@ -149,7 +152,7 @@ class Checks:
         given = Origin.RANDOM if project.settings.random_labels else Origin.OTHER
         origins = np.full(len(sheets), -1, np.int8)
         for index, (answer, sheet) in enumerate(zip(found.answers, sheets, strict=True)):
-            if answer.reason == "correction":
+            if answer.reason in ("correction", "search"):
                 continue
             if present[sheet] >= IN_THE_CORPUS * sizes[sheet]:
                 usual = (

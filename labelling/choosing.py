@@ -10,10 +10,10 @@ from labelcurve.engine.learners.opinions.tone import NEGATIVE, SAMPLE_TEXTS
 from labelcurve.engine.progress import Progress
 from labelcurve.labelling.audit import draw
 from labelcurve.labelling.checking import Checks
-from labelcurve.labelling.corpus import Indices
+from labelcurve.labelling.corpus import Corpus, Indices
 from labelcurve.labelling.facts import Reason
 from labelcurve.labelling.head import Head
-from labelcurve.labelling.ids import as_key, as_numbers
+from labelcurve.labelling.ids import Keys, as_key, as_numbers
 from labelcurve.labelling.tones import ToneTraining
 from labelcurve.labelling.training import Training
 
@@ -42,7 +42,9 @@ class Picks:
 def free_rows(training: Training) -> Indices:
     """Of the pool: those that are in the corpus, and neither answered nor out."""
     project, keys = training.project, training.keys
-    taken = as_numbers(project.answered().union(*project.waiting().values()))
+    taken = as_numbers(
+        project.answered().union(*project.waiting().values(), project.held_by_page())
+    )
     return np.flatnonzero((training.corpus.copies(keys) > 0) & ~np.isin(keys, taken))
 
 
@@ -57,6 +59,22 @@ def choose(
     progress: Progress,
 ) -> Picks:
     training = checks.training
+    # First, or the strategy would have taken the hard rows out of the audit.
+    picks, audited, usual = draw_audit(training.corpus, training.keys, free, round(audit * k), rng)
+    if wanted := k - len(picks):
+        among = np.setdiff1d(free, picks)
+        if wish.reason == "wanted":
+            among = _likeliest(checks, among, round(SHORTLIST * wanted), wish, rng, progress)
+        picks = np.concatenate([picks, by_strategy(training, among, wanted, number, progress)])
+    picks = rng.permutation(picks)
+    texts = training.task.pool.table["text"].take(picks).to_pylist()
+    return Picks(dict(zip(map(as_key, training.keys[picks]), texts, strict=True)), audited, usual)
+
+
+def by_strategy(
+    training: Training, among: Indices, k: int, number: int, progress: Progress
+) -> Indices:
+    """In the strategy's own order. Its randomness goes by the `number`."""
     stack, strategy = training.for_choosing, training.setup.strategy
     assert strategy is not None
     if "samples" in strategy.instance.needs and not stack.method.learner.can_sample():
@@ -64,28 +82,19 @@ def choose(
             f"The strategy {strategy.name} needs samples, which no model gives while some rows "
             "are older than an aspect. Choose another --strategy."
         )
-    # First, or the strategy would have taken the hard rows out of the audit.
-    picks, audited, usual = _draw_audit(training, free, round(audit * k), rng)
-    if wanted := k - len(picks):
-        among = np.setdiff1d(free, picks)
-        if wish.reason == "wanted":
-            among = _likeliest(checks, among, round(SHORTLIST * wanted), wish, rng, progress)
-        chosen, how = stack.ask(stack.runs[0], wanted, among=among, batch=number)
-        if how == "random start":
-            progress.note(f"These rows are random: {strategy.name} needs more labels to choose.")
-        picks = np.concatenate([picks, chosen])
-    picks = rng.permutation(picks)
-    texts = training.task.pool.table["text"].take(picks).to_pylist()
-    return Picks(dict(zip(map(as_key, training.keys[picks]), texts, strict=True)), audited, usual)
+    chosen, how = stack.ask(stack.runs[0], k, among=among, batch=number)
+    if how == "random start":
+        progress.note(f"These rows are random: {strategy.name} needs more labels to choose.")
+    return chosen
 
 
-def _draw_audit(
-    training: Training, free: Indices, count: int, rng: Generator
+def draw_audit(
+    corpus: Corpus, pool: Keys, free: Indices, count: int, rng: Generator
 ) -> tuple[Indices, dict[str, float], float]:
     """In proportion to a text's copies, as if rows were drawn."""
-    corpus, keys = training.corpus, training.keys[free]
+    keys = pool[free]
     # The pool is itself a random sample of the texts, apart from the much repeated.
-    sampled = min(len(training.keys) / len(corpus.distinct), 1)
+    sampled = min(len(pool) / len(corpus.distinct), 1)
     in_pool = np.where(np.isin(keys, corpus.much_repeated), 1, sampled)
     sizes = corpus.copies(keys) / in_pool
     drawn, chances = draw(sizes, count, rng)

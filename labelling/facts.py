@@ -9,8 +9,9 @@ from labelcurve.labelling.aspects import Aspects
 from labelcurve.labelling.settings import PinnedEncoder, Settings
 
 # Wanted: someone asked for more rows of that kind. Given: we did not ask for the row.
-Reason = Literal["audit", "strategy", "wanted", "given", "correction"]
-Through = Literal["export", "sheet", "predictions"]
+# Search: someone looked for it on the page.
+Reason = Literal["audit", "strategy", "wanted", "given", "correction", "search"]
+Through = Literal["export", "sheet", "predictions", "page"]
 
 
 class ProjectSetup(BaseModel):
@@ -24,10 +25,13 @@ class ProjectSetup(BaseModel):
 
 
 class Batch(BaseModel):
+    """A sheet, or one run of the page. That has no texts: its answers say why they were asked."""
+
     fact: Literal["batch"] = "batch"
     name: str
     number: int
     file: str
+    on_page: bool | None = None
     digest: str | None = None  # of the blank sheet
     texts: dict[str, str]  # by key
     printed_keys: dict[str, str] = {}  # where a sheet's id has another key than its text has now
@@ -71,6 +75,7 @@ class AnswerSource(BaseModel):
     file: str | None = None  # None for the export, since a later one may have another name
     digest: str | None = None
     naming: int  # for its rows that we did not hand out
+    who: str | None = None  # on the page, where each person is a source of their own in each run
 
 
 class Answer(BaseModel):
@@ -92,6 +97,8 @@ class Answer(BaseModel):
     reason: Reason = "given"
     batch: str | None = None
     probability: float | None = None
+    usual_probability: float | None = None  # `Batch.probability`, which on the page is each draw's
+    request: str | None = None  # the browser's id for it, so that sending it twice saves it once
     overrules: int = 0  # a correction outranks the answers with a lower id: its author saw them
 
     @property

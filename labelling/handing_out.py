@@ -45,7 +45,8 @@ def make_way(project: Project, out: Path, progress: Progress) -> None:
 
 
 def next_number(project: Project) -> int:
-    return 1 + len(project.batches) - sum(own.replaced for own in project.releases.values())
+    sheets = sum(not batch.on_page for batch in project.batches.values())
+    return 1 + sheets - sum(own.replaced for own in project.releases.values())
 
 
 def new_batch(

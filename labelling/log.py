@@ -28,19 +28,25 @@ class Log:
         self._end = self._size = 0  # of the whole lines, and of the file
 
     def read(self, promised: int | None) -> list[Fact]:
-        """A crash may have cut off a last line beyond the `promised` number. All else is damage."""
+        """The facts that this has not yet read or written.
+
+        A crash may have cut off a last line beyond the `promised` number. All else is damage.
+        """
         lines: list[bytes] = []
         if self.path.exists():
             with reading(self.path, "a log", max_bytes=None), self.path.open("rb") as file:
+                file.seek(max(self._end - 1, 0))
+                if self._end and file.read(1) != b"\n":  # whoever came next has ended that line
+                    self._end += len(file.read(1))
                 lines = file.readlines()
-        self._size = sum(map(len, lines))
+        self._size, expected = self._end + sum(map(len, lines)), self.lines + len(lines)
         facts: list[Fact] = []
         for line in lines:
             if (found := _parse(line)) is None:
                 break
             facts += found.facts
             self.lines, self._end = self.lines + 1, self._end + len(line)
-        if self.lines < (len(lines) if promised is None else max(promised, len(lines) - 1)):
+        if self.lines < (expected if promised is None else max(promised, expected - 1)):
             raise InputError(
                 f"{self.path}, line {self.lines + 1}: damaged or missing. Nothing was changed. "
                 "Restore the project's folder from a backup, or move it away and name the "

@@ -1,5 +1,6 @@
 """A project: what its log adds up to, and the folder in which that is kept."""
 
+import copy
 import json
 import os
 from collections import ChainMap
@@ -8,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from labelcurve.engine.data.decoding import reading
@@ -33,6 +34,8 @@ from labelcurve.labelling.settings import PinnedEncoder, Settings
 
 HEADER_FILE, LOG_FILE, LOCK_FILE = "project.json", "log.jsonl", "lock"
 FORMAT_1_FILE = "project.format1.json"
+# The page's rows by key. They are held only while its server has the lock, so a crash frees them.
+HELD_FILE, PAGE_LOCK_FILE = "page.held", "page.lock"
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -71,14 +74,26 @@ class Project:
         if header and header.format == 1:
             project.add(*migrated(read_versioned(path, Format1), project.setup.tag))
             project._migrating = True
+            project._take_up_logged()
         else:
-            project.add(*project._log.read(header.lines if header else None))
-            project._unsaved.clear()
-        if project._logged_setup:
-            project.setup, project.is_saved = project._logged_setup.model_copy(deep=True), True
-        if project.namings:
-            project.aspects = project.namings[-1].model_copy(deep=True)
+            project.catch_up()
         return project
+
+    def catch_up(self) -> bool:
+        """Whether other commands have saved anything. All of this one's must have been saved."""
+        path = self.folder / HEADER_FILE
+        if facts := self._log.read(_read_header(path).lines if path.exists() else None):
+            self.add(*facts)
+            self._unsaved.clear()
+            self._take_up_logged()
+        return bool(facts)
+
+    def snapshot(self) -> "Project":
+        """For another thread to read while this one goes on. It is not to be saved."""
+        other = copy.copy(self)
+        vars(other).update({name: copy.copy(value) for name, value in vars(self).items()})
+        other.setup, other.aspects = copy.deepcopy((self.setup, self.aspects))
+        return other
 
     @property
     def settings(self) -> Settings:
@@ -141,6 +156,19 @@ class Project:
         out = (batch for batch in self.batches.values() if batch.name not in self.releases)
         return {batch.name: keys for batch in out if (keys := batch.texts.keys() - answered)}
 
+    def held_by_page(self) -> set[str]:
+        """The keys that a running page has shown or is about to."""
+        if not (path := self.folder / HELD_FILE).exists():
+            return set()
+        try:
+            with _reported(self.folder), FileLock(self.folder / PAGE_LOCK_FILE, timeout=0):
+                return set()
+        except InputError as error:
+            if not isinstance(error.__cause__, Timeout):
+                raise
+        with reading(path, "a file of labelcurve's", ValueError):
+            return set(json.loads(path.read_bytes()))
+
     def answered(self) -> set[str]:
         """The keys that have labels or were skipped."""
         return {answer.key for answer in self.answers if not answer.sentiment}
@@ -169,8 +197,16 @@ class Project:
         return _relative((self.folder.resolve() / stored).resolve(), Path.cwd())
 
     def source_name(self, source: int) -> str:
+        if who := self.sources[source].who:
+            return f"{who}'s page"
         file = self.sources[source].file
         return "the export" if file is None else str(self.path_of(file))
+
+    def _take_up_logged(self) -> None:
+        if self._logged_setup:
+            self.setup, self.is_saved = self._logged_setup.model_copy(deep=True), True
+        if self.namings:
+            self.aspects = self.namings[-1].model_copy(deep=True)
 
     def _recheck(self, recheck: Recheck) -> None:
         for answer in self.answers:

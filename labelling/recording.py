@@ -43,7 +43,8 @@ def record(project: Project, files: Sequence[Contents], progress: Progress) -> N
             project.add(answer)
 
     given = {answer.key for file in files for answer in file.answers}
-    kept = Counter(a.source for a in project.answers if a.key not in given and not a.sentiment)
+    from_files = (a for a in project.answers if project.sources[a.source].through != "page")
+    kept = Counter(a.source for a in from_files if a.key not in given and not a.sentiment)
     for number, count in kept.items():
         name = project.source_name(number)
         progress.note(f"Labels kept, though no longer in {name} or any other file: {count:,}.")

@@ -31,7 +31,7 @@ MAX_MEMBERS = 50
 def find_sheets(project: Project, corpus: Corpus, progress: Progress) -> list[Path]:
     """The files that the user named, and those with our ids in any folder that has had a sheet."""
     given = [project.path_of(name) for name in project.setup.sheets]
-    written = [project.path_of(batch.file) for batch in project.batches.values()]
+    written = [project.path_of(own.file) for own in project.batches.values() if not own.on_page]
     beside = project.stored_name((corpus.path or project.folder).parent)
     folders = {Path(), *map(project.path_of, [beside, *project.setup.outputs])}
     folders |= {path.parent for path in written} | {path for path in given if path.is_dir()}

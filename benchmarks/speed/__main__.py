@@ -20,6 +20,7 @@ SUITES = (
     "distillation",
     "commands",
     "labelling",
+    "page",
     "scale",
 )
 

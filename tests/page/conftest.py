@@ -1,0 +1,8 @@
+import pytest
+from page_demo import export
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    export()
