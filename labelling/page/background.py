@@ -19,7 +19,8 @@ from labelcurve.labelling.page.desk import Busy, Desk
 from labelcurve.labelling.page.refitting import FIRST_POOL, Refitter
 from labelcurve.labelling.page.standing import Standing, shares_in_words
 
-STEP = 256  # texts that are embedded between two looks at what else there is to do
+# Texts that are embedded between two looks at what else there is to do. Each step is a cache file.
+FIRST_STEP, LARGEST_STEP = 256, 1_024
 GROWTH = 3  # a larger pool is worth a new task once it is this many times as large
 REST = 10  # times as long as the figures took, before they are worked out again unasked
 WATCHED_SECONDS, RETRY_SECONDS = 5, 2
@@ -94,8 +95,9 @@ class Background:
             refitter.rebuild(size)
         self._update_figures()
         if len(self._missing):
-            self.embedder.rows(self.corpus.table(texts[self._missing[:STEP]]), {"vectors"})
-            self._missing = self._missing[STEP:]
+            step = min(max(self.embedded // 8, FIRST_STEP), LARGEST_STEP)
+            self.embedder.rows(self.corpus.table(texts[self._missing[:step]]), {"vectors"})
+            self._missing = self._missing[step:]
         else:
             self.stopped.wait(0.1)
 

@@ -61,6 +61,7 @@ class Refitter:
         self.is_stale = True  # `kept` no longer fits the project
         self.is_exhausted = False  # no text is free
         self._fitted: tuple[int, KeptTraining | None] = (-1, None)
+        self._held = 0  # at the last refit; once it is exhausted, only a lapse frees a text
         self._rng = stream(desk.settings.seed, "oracle", desk.answered)
         self._rounds = desk.answered
 
@@ -86,10 +87,11 @@ class Refitter:
             is_new = self._fitted != (desk.version, kept)
         extra = STOCK_A_TAB * max(dealer.tabs, 1)
         lacking = AUDIT_STOCK + extra - len(dealer.audit)
-        if not is_new and (dealer.chosen if self.latest else lacking <= 0):
+        is_stocked, held = dealer.chosen if self.latest else lacking <= 0, len(dealer.held())
+        if not is_new and (is_stocked or (self.is_exhausted and held >= self._held)):
             return
         (project, version), answered, taken = desk.snapshot(), desk.answered, desk.taken()
-        self._fitted = version, kept
+        self._fitted, self._held = (version, kept), held
         keys = kept.keys if kept else self.corpus.pool(FIRST_POOL + 2 * len(taken), {})[1]
         unavailable = as_numbers(taken | dealer.held(chosen=False).keys())
         in_corpus = self.corpus.copies(keys) > 0

@@ -87,6 +87,8 @@ function undo() {
 function action(key) {
   if (key === "z") return undo;
   if (key === "Escape") return detour && (() => detour.back(false));
+  // A skip would overrule the labels that are in doubt, where the person only means "not now".
+  if (key === "s" && detour?.found_by === "review") return action("Escape");
   if (!current() || !state.aspects.length) return null;
   const aspect = key.length === 1 && state.aspects[DIGITS.indexOf(key)];
   if (aspect) return () => choose(aspect.id);
