@@ -28,7 +28,7 @@ PROBE = """() => {
     requestAnimationFrame(() => setTimeout(note));
   }).observe(text, { childList: true });
 }"""
-HAS_TEXT = "editor.checkVisibility() && text.textContent"
+HAS_TEXT = "() => editor.checkVisibility() && text.textContent"
 NAMES = [f"person{number}" for number in range(10)]
 
 
@@ -64,7 +64,7 @@ def _label_together(
             page.keyboard.press(str(1 + _gold(page.wait_for_function(HAS_TEXT).json_value())))
             given.append(time.perf_counter())
             answers = len(given)
-            wait, fitted_on = page.wait_for_function("shown.pop()").json_value()
+            wait, fitted_on = page.wait_for_function("() => shown.pop()").json_value()
             waits.append(wait)
             ages.append(answers - fitted_on)
         calls = [own for one in running for own in one.result()]

@@ -93,7 +93,7 @@ def _micro_f1(file: Path, folder: Path, held_out: pa.Table) -> float:
     rows = training.embedder.rows(held_out.drop_columns("labels"), training.setup.needs)
     answers, labels = head.answers(head.chances(rows)), held_out["labels"].to_pylist()
     hits = sum(own[true].sum() for own, true in zip(answers, labels, strict=True))
-    return float(f1(hits, answers.sum(), sum(map(len, labels))))
+    return float(f1(*np.array([hits, answers.sum(), sum(len(true) for true in labels)])))
 
 
 def _write(path: Path, rows: list[list[str]]) -> None:

@@ -56,7 +56,7 @@ def go(page, view):
 
 
 def on_screen(page):
-    return page.wait_for_function("editor.checkVisibility() && text.textContent").json_value()
+    return page.wait_for_function("() => editor.checkVisibility() && text.textContent").json_value()
 
 
 def press(page, *keys):
@@ -107,7 +107,8 @@ def test_a_new_user_labels_restarts_and_exports(visit):
         press(page, "Enter")
         wait_until_saved(page)
         expect(page.locator("#count")).to_contain_text("58 of 400")
-        page.wait_for_function("import('./static/queue.js').then((own) => own.queue.length > 1)")
+        queue = page.evaluate_handle("import('/static/queue.js').then((own) => own.queue)")
+        page.wait_for_function("(queue) => queue.length > 1", arg=queue)
 
     texts += [label(page), label(page)]  # the server has been killed
     expect(page.get_by_role("alert")).to_contain_text("kept in this browser")
