@@ -64,6 +64,7 @@ def _label_together(
             page.keyboard.press(str(1 + _gold(page.wait_for_function(HAS_TEXT).json_value())))
             given.append(time.perf_counter())
             answers = len(given)
+            time.sleep(0.5)  # asking at once would keep the browser from drawing
             wait, fitted_on = page.wait_for_function("() => shown.pop()").json_value()
             waits.append(wait)
             ages.append(answers - fitted_on)

@@ -25,6 +25,10 @@ export const say = (text) => write("said", text);
 export const number = (value) => value.toLocaleString("en");
 export const pause = (seconds) => new Promise((done) => setTimeout(done, 1000 * seconds));
 
+// Starting a request keeps the browser busy, so after a key press the next text is drawn first.
+export const afterDrawing = () =>
+  Promise.race([new Promise(requestAnimationFrame).then(() => pause(0.02)), pause(0.1)]);
+
 const troubles = new Map();
 export function trouble(topic, text) {
   troubles.set(topic, text);

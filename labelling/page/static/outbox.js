@@ -1,6 +1,6 @@
 // Answers stay in the browser's storage until the server says that they are on disk.
 
-import { pause, trouble, write } from "./dom.js";
+import { afterDrawing, pause, trouble, write } from "./dom.js";
 import { call, events, newId, state, tab, token } from "./server.js";
 
 // An entry each, so that two tabs cannot overwrite each other's.
@@ -30,6 +30,7 @@ export async function flush() {
   write("saved", unsent.length ? `Not yet saved: ${unsent.length}` : "Saved");
   if (sending || !unsent.length) return;
   sending = true;
+  await afterDrawing();
   try {
     const replies = unsent.slice(0, 100);
     const { refused } = await call("answers", { tab, replies });

@@ -1,6 +1,6 @@
 // The row on screen and the next ones, so that a key press waits for nothing.
 
-import { pause, trouble } from "./dom.js";
+import { afterDrawing, pause, trouble } from "./dom.js";
 import { unsentKeys } from "./outbox.js";
 import { call, events, tab } from "./server.js";
 
@@ -10,8 +10,7 @@ let wake = () => {};
 let hurried = false;
 
 export function topUp() {
-  hurried = true;
-  wake();
+  afterDrawing().then(() => ((hurried = true), wake()));
 }
 
 // Asking also tells the server that this tab still holds its rows.
