@@ -148,6 +148,20 @@ def test_an_answer_is_not_called_saved_unless_it_is(page, monkeypatch):
     assert len(on_disk().answers) == 2
 
 
+@pytest.mark.parametrize("damage", [lambda log: log[:-1], lambda log: log + b'{"crc32":"12'])
+def test_the_page_follows_a_command_that_came_after_a_crash(damage):
+    Page().close()
+    log = Path("reviews.labelcurve/log.jsonl")
+    log.write_bytes(damage(log.read_bytes()))
+    with Page() as page:
+        with opened(page.desk.folder) as project:
+            project.aspects.add(["Looks"])
+            project.save()
+        page.answer(*page.rows(1))
+        assert page.desk.aspects.names[-1] == "Looks"
+    assert len(on_disk().answers) == 1
+
+
 def test_sheets_and_the_page_never_share_a_row():
     with Page() as page:
         done, shown = page.label(5), page.rows()

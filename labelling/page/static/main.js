@@ -26,6 +26,7 @@ function show(name) {
   }
   say("");
   $(name).focus({ preventScroll: true });
+  scrollTo(0, 0);
   refresh();
 }
 
@@ -44,7 +45,6 @@ events.addEventListener("edit", ({ detail: { row, view: from, done } }) => {
     if (isAnswered) done(row);
     leaveFor(from);
   });
-  scrollTo(0, 0);
 });
 events.addEventListener("state", () => state.aspects.length || show("aspects"), { once: true });
 events.addEventListener("state", () => {
