@@ -18,6 +18,7 @@ from labelcurve.arguments import Address, AsJson, Encoder, File, Workers, reads_
 from labelcurve.benchmarks.report import EXPORTS
 from labelcurve.display import showing_progress
 from labelcurve.engine.errors import InputError, RunError
+from labelcurve.label_command import label
 
 SOME_RUNS_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 GARBAGE_THRESHOLD = 100_000
@@ -174,7 +175,7 @@ def advise_seeds(
     )
 
 
-for command in (*labelling.COMMANDS, annotate):
+for command in (label, *labelling.COMMANDS, annotate):
     app.command()(command)
 
 

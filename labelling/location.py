@@ -76,4 +76,5 @@ def _is_of_a_namesake(folder: Path, export: Path, options: Options) -> bool:
 
 def _shares_rows(project: Project, corpus: Corpus) -> bool:
     keys = {key for batch in project.batches.values() for key in batch.texts}
+    keys |= {answer.key for answer in project.answers if answer.batch}  # the page lists no texts
     return bool(keys) and bool((places(as_numbers(keys), corpus.keys) >= 0).mean() > 0.2)

@@ -20,6 +20,8 @@ SUITES = (
     "distillation",
     "commands",
     "labelling",
+    "page",
+    "annotating",
     "scale",
 )
 
