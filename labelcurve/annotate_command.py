@@ -10,35 +10,43 @@ from labelcurve import terminal
 from labelcurve.arguments import File
 from labelcurve.display import showing_progress
 from labelcurve.engine.errors import InputError
-from labelcurve.labelling_commands import _arguments, _one, works_on_a_project
+from labelcurve.labelling_commands import given_arguments, option, works_on_a_project
 
 
 @works_on_a_project
 def annotate(
     context: typer.Context,
     file: File,
-    endpoint: Annotated[str, _one("An OpenAI-compatible server, as in http://localhost:8000/v1.")],
-    model: Annotated[str, _one("The model's name on that server.")],
-    out: Annotated[Path | None, _one("A file for the export with the model's answers.")] = None,
-    k: Annotated[int | None, _one("Only so many texts, which teach most.", "-k", "--rows")] = None,
-    test: Annotated[Path | None, _one("Ask about this test file's rows instead.")] = None,
-    examples: Annotated[int | None, _one("Labelled rows in the prompt; 8 by default.")] = None,
-    new_examples: Annotated[bool, _one("Choose the examples anew.", "--new-examples")] = False,
-    input_price: Annotated[float | None, _one("The price of a million tokens read.")] = None,
-    output_price: Annotated[float | None, _one("The price of a million tokens written.")] = None,
-    max_cost: Annotated[float | None, _one("The most that this command may spend.")] = None,
-    max_tokens: Annotated[int | None, _one("The longest reply, for a model that reasons.")] = None,
+    endpoint: Annotated[
+        str, option("An OpenAI-compatible server, as in http://localhost:8000/v1.")
+    ],
+    model: Annotated[str, option("The model's name on that server.")],
+    out: Annotated[Path | None, option("A file for the export with the model's answers.")] = None,
+    k: Annotated[
+        int | None, option("Only so many texts, which teach most.", "-k", "--rows")
+    ] = None,
+    test: Annotated[Path | None, option("Ask about this test file's rows instead.")] = None,
+    examples: Annotated[int | None, option("Labelled rows in the prompt; 8 by default.")] = None,
+    new_examples: Annotated[bool, option("Choose the examples anew.", "--new-examples")] = False,
+    input_price: Annotated[float | None, option("The price of a million tokens read.")] = None,
+    output_price: Annotated[float | None, option("The price of a million tokens written.")] = None,
+    max_cost: Annotated[float | None, option("The most that this command may spend.")] = None,
+    max_tokens: Annotated[
+        int | None, option("The longest reply, for a model that reasons.")
+    ] = None,
     concurrency: Annotated[int, typer.Option(help="Requests in flight at once.")] = 8,
     timeout: Annotated[float, typer.Option(help="Seconds to wait for a reply.")] = 120,
-    key_variable: Annotated[str | None, _one("Holds the key; LABELCURVE_API_KEY if unset.")] = None,
-    dry_run: Annotated[bool, _one("Only show the tokens and the cost.", "--dry-run")] = False,
-    yes: Annotated[bool, _one("Send the texts without asking.", "--yes")] = False,
+    key_variable: Annotated[
+        str | None, option("Holds the key; LABELCURVE_API_KEY if unset.")
+    ] = None,
+    dry_run: Annotated[bool, option("Only show the tokens and the cost.", "--dry-run")] = False,
+    yes: Annotated[bool, option("Send the texts without asking.", "--yes")] = False,
     **options: Any,
 ) -> None:
     """Have a language model label the rows, as a teacher that people's labels overrule."""
     from labelcurve.labelling.llm import annotation
 
-    arguments = _arguments(context.params | options)
+    arguments = given_arguments(context.params | options)
     del arguments["yes"]
     if test and not (out or dry_run):
         raise InputError("--test needs --out, since a test file's answers are not logged.")

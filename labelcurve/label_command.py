@@ -11,7 +11,7 @@ import typer
 from labelcurve import terminal
 from labelcurve.arguments import File
 from labelcurve.engine.progress import Progress
-from labelcurve.labelling_commands import _arguments, _one, works_on_a_project
+from labelcurve.labelling_commands import given_arguments, option, works_on_a_project
 
 if TYPE_CHECKING:
     from labelcurve.labelling.page.serving import Served
@@ -31,17 +31,19 @@ class _Notes(Progress):
 @works_on_a_project
 def label(
     file: File,
-    people: Annotated[str | None, _one('Who labels, such as "Ann,Bo"; you by default.')] = None,
+    people: Annotated[str | None, option('Who labels, such as "Ann,Bo"; you by default.')] = None,
     overlap: Annotated[float, typer.Option(help="The share of rows that two people get.")] = 0.1,
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
-    port: Annotated[int | None, _one("By default the project's own.", min=0, max=65535)] = None,
-    url: Annotated[str | None, _one("The address that colleagues open, behind a proxy.")] = None,
-    new_links: Annotated[bool, _one("Make all earlier links useless.", "--new-links")] = False,
+    port: Annotated[int | None, option("By default the project's own.", min=0, max=65535)] = None,
+    url: Annotated[str | None, option("The address that colleagues open, behind a proxy.")] = None,
+    new_links: Annotated[bool, option("Make all earlier links useless.", "--new-links")] = False,
     browser: Annotated[bool, typer.Option(help="Open the first link.")] = True,
     guesses: Annotated[bool, typer.Option(help="Offer the model's guess on some rows.")] = True,
     audit: Annotated[float, typer.Option(help="The share of rows drawn at random.")] = 0.4,
-    strategy: Annotated[str | None, _one("As --learner, to choose rows; auto by default.")] = None,
-    seed: Annotated[int | None, _one("The random seed; 0 by default.")] = None,
+    strategy: Annotated[
+        str | None, option("As --learner, to choose rows; auto by default.")
+    ] = None,
+    seed: Annotated[int | None, option("The random seed; 0 by default.")] = None,
     **options: Any,
 ) -> None:
     """Label in the browser, alone or as a team. The model learns after every answer."""
@@ -58,7 +60,7 @@ def label(
         if browser:
             _open_first_link(served)
 
-    given: Any = _arguments(options | {"strategy": strategy, "seed": seed})
+    given: Any = given_arguments(options | {"strategy": strategy, "seed": seed})
     serve(
         file,
         given,

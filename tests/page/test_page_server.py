@@ -14,6 +14,7 @@ import labelcurve
 from labelcurve.labelling.checking import Checks
 from labelcurve.labelling.consensus import agree
 from labelcurve.labelling.ids import text_key
+from labelcurve.labelling.llm.examples import pin_prompt
 from labelcurve.labelling.log import Log
 from labelcurve.labelling.page import dealing, desk
 from labelcurve.labelling.page.access import Access
@@ -240,3 +241,16 @@ def test_aspects_are_named_added_and_renamed_on_the_page():
         found = page.refit().consensus
     assert found.classes == on_disk().aspects.names == ("Cost", "Taste", "Noise", "Looks")
     assert found.known.sum(0).tolist() == [5, 5, 5, 0]
+
+
+def test_other_commands_know_the_pages_rows(page):
+    for _ in range(4):
+        page.refit()
+        page.answer(*page.rows())
+    project = page.desk.snapshot()[0]
+    pin_prompt(project, agree(project), 100, anew=True, progress=labelcurve.Progress())
+    chosen = {answer.key for answer in project.answers if answer.reason == "strategy"}
+    assert set(project.settings.prompt.examples) == chosen < project.answered()
+    Path("renamed.csv").write_bytes(FILE.read_bytes())
+    with pytest.raises(labelcurve.InputError, match="has rows of the project"):
+        labelcurve.suggest("renamed.csv", "a.csv", aspects=ASPECTS)
