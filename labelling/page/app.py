@@ -91,6 +91,8 @@ def make_app(background: Background, jobs: Jobs, access: Access) -> Flask:
         if query.by == "word":
             found = searching.by_word(corpus, query.text)
         elif background.embedded:
+            with background.refitter.turn:
+                background.embedder.phrases([query.text])  # into the cache
             found = searching.by_meaning(
                 corpus, query.text, background.embedder, background.embedded
             )

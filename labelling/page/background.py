@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from threading import Event, Thread
 
 import numpy as np
@@ -26,12 +27,20 @@ REST = 10  # times as long as the figures took, before they are worked out again
 WATCHED_SECONDS, RETRY_SECONDS = 5, 2
 
 
+class _EncoderUse(Progress):
+    has_begun = False  # so the encoder is loaded
+
+    def embedding(self, encoder: str, done: int, total: int) -> None:
+        self.has_begun |= done > 0
+
+
 class Background:
     def __init__(self, desk: Desk) -> None:
         self.desk, self.corpus, self.refitter = desk, desk.corpus, Refitter(desk)
         pinned = desk.snapshot()[0].encoder
         assert pinned is not None
-        self.embedder = Embedder(pinned_model(pinned), default_device(gpu_allowed=True), Progress())
+        self._use = _EncoderUse()
+        self.embedder = Embedder(pinned_model(pinned), default_device(gpu_allowed=True), self._use)
         self.embedded = 0  # of the distinct texts, from the first on
         self.standing, self.shares = Standing(), dict[str, str]()
         self.problems: dict[str, str] = {}  # by thread
@@ -96,7 +105,8 @@ class Background:
         self._update_figures()
         if len(self._missing):
             step = min(max(self.embedded // 8, FIRST_STEP), LARGEST_STEP)
-            self.embedder.rows(self.corpus.table(texts[self._missing[:step]]), {"vectors"})
+            with nullcontext() if self._use.has_begun else refitter.turn:
+                self.embedder.rows(self.corpus.table(texts[self._missing[:step]]), {"vectors"})
             self._missing = self._missing[step:]
         else:
             self.stopped.wait(0.1)

@@ -24,7 +24,7 @@ class Jobs:
         self.states: dict[str, dict[str, Any]] = {}
         self.files: dict[str, Path] = {}  # by a secret, since a plain link sends no token
         self._background, self._file, self._options = background, file, options
-        self._starting, self._one_at_a_time = Lock(), Lock()
+        self._starting, self._turn = Lock(), background.refitter.turn
 
     def start(self, name: str) -> None:
         with self._starting:
@@ -42,7 +42,8 @@ class Jobs:
         project, corpus = self._background.desk.snapshot()[0], self._background.corpus
         texts = corpus.distinct[:TEXTS_FOR_PROPOSALS]
         self._wait_for_vectors(len(texts))
-        found = proposals(project, corpus, texts, USUAL_COUNT, Progress())
+        with self._turn:
+            found = proposals(project, corpus, texts, USUAL_COUNT, Progress())
         return {"proposals": found.drop_columns("rows").to_pylist()}
 
     def _write(self, name: str) -> dict[str, Any]:
@@ -50,7 +51,7 @@ class Jobs:
         self._wait_for_vectors(len(self._background.corpus.distinct))
         path = self._background.desk.folder / FOLDER / FILES[name]
         out, report = (None, path) if name == "findings" else (path, None)
-        with self._one_at_a_time:
+        with self._turn:
             predict(self._file, out, report=report, **self._options)
         self.files[secret := secrets.token_urlsafe(24)] = path
         return {"link": f"files/{secret}/{path.name}", "name": path.name}

@@ -1,6 +1,7 @@
 """Refitting after each answer on a task that is kept, and stocking the dealer with rows."""
 
 import copy
+from threading import Lock
 
 import numpy as np
 
@@ -60,6 +61,9 @@ class Refitter:
         self.size = 0  # the candidates that `kept` was made for
         self.is_stale = True  # `kept` no longer fits the project
         self.is_exhausted = False  # no text is free
+        # While transformers loads an encoder, it changes torch's default dtype for every thread.
+        # So whatever may load one takes turns with the fits.
+        self.turn = Lock()
         self._fitted: tuple[int, KeptTraining | None] = (-1, None)
         self._held = 0  # at the last refit; once it is exhausted, only a lapse frees a text
         self._rng = stream(desk.settings.seed, "oracle", desk.answered)
@@ -75,8 +79,9 @@ class Refitter:
         project.settings = project.settings.model_copy(
             update={"candidates": size, "opinions": False}
         )
-        training = KeptTraining(project, self.corpus, {}, Progress(), k=1)
-        Head.of(training.for_choosing)  # the first fit on a task is the slow one
+        with self.turn:
+            training = KeptTraining(project, self.corpus, {}, Progress(), k=1)
+            Head.of(training.for_choosing)  # the first fit on a task is the slow one
         self.kept, self.size, self.is_stale = training, size, False
         self.desk.changed.set()
 
@@ -111,13 +116,22 @@ class Refitter:
                 if kept is self.kept and (not training or training.lacks_texts or is_used_up):
                     self.is_stale = True
                 chosen = self._choose(training, free, CHOSEN_STOCK + extra) if training else []
+                if chosen is None:
+                    self._fitted = -1, None
                 self._stock([], chosen, answered)
         finally:
             self.latest = training
 
-    def _choose(self, training: Training, free: Indices, k: int) -> list[Question]:
-        if not len(free):
-            return []
+    def _choose(self, training: Training, free: Indices, k: int) -> list[Question] | None:
+        """None if it is not its turn: audit rows must not wait for that."""
+        if not self.turn.acquire(timeout=0.1):
+            return None
+        try:
+            return self._by_model(training, free, k) if len(free) else []
+        finally:
+            self.turn.release()
+
+    def _by_model(self, training: Training, free: Indices, k: int) -> list[Question]:
         self._rounds += 1
         ids = by_strategy(training, free, min(k, len(free)), self._rounds, Progress())
         guesses: list[tuple[int, ...] | None] = [None] * len(ids)

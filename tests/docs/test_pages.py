@@ -146,7 +146,7 @@ def test_commands_run(page, reader, public_data):
     for program, *arguments in commands(page):
         if program == "python":
             subprocess.run([sys.executable, *arguments], check=True)
-        if program != "labelcurve":
+        if program != "labelcurve" or arguments[0] == "label":  # it never ends: see tests/page
             continue
         if arguments[0] == "report":
             labelcurve.run("demo", arguments[1], seeds=2, budget=20)

@@ -210,6 +210,15 @@ def test_audit_rows_hide_among_the_others_and_searched_rows_bias_nothing(page):
     assert np.ptp(checks._weights(np.flatnonzero(checks.consensus.audit))[0]) < 1e-6
 
 
+def test_no_model_is_fitted_while_an_encoder_may_be_loading_but_rows_keep_coming(page):
+    page.refit()
+    with page.refitter.turn:
+        page.label(35)
+    assert page.desk.dealer.fitted_on == 0
+    page.refit()
+    assert page.desk.dealer.fitted_on == 35
+
+
 def test_only_the_overlap_goes_to_two_people():
     with Page(overlap=0.3) as page:
         ann, bo = keys(page.label(30)), keys(page.label(30, "Bo"))
