@@ -73,7 +73,9 @@ def annotate(
         "bold",
     )
     cost = "" if found.cost is None else f" Cost: {found.cost:,.4f}."
-    terminal.say(f"Tokens read: {found.input_tokens:,}. Written: {found.output_tokens:,}.{cost}")
+    terminal.say(
+        f"This call read {found.input_tokens:,} tokens, and wrote {found.output_tokens:,}.{cost}"
+    )
     if "cut off" in found.unanswered:
         terminal.say("With a higher --max-tokens, the rows that were cut off are asked again.")
     if found.answered and not test:

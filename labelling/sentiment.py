@@ -45,7 +45,7 @@ def ratings_in_export(
     ratings = np.array(list(map(_stars, cells.dictionary.to_pylist())), np.float32)
     if len(np.unique(ratings[~np.isnan(ratings)])) < 2 or np.isnan(ratings).mean() > 0.5:
         raise InputError(f"{corpus.records.origin}: {column!r} holds no ratings, such as 1 to 5.")
-    return ratings.take(cells.indices)
+    return np.asarray(ratings.take(cells.indices))
 
 
 def _stars(cell: str) -> float:

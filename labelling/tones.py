@@ -55,7 +55,7 @@ def opinions_of(chances: Chances, answers: Marks, classes: Sequence[str]) -> NDA
 
 def as_a_whole(feelings: NDArray[np.str_], opinions: NDArray[np.int8]) -> NDArray[np.str_]:
     """[rows]: the sentiments of whole rows, made to agree with those of their aspects."""
-    praise, blame, neutral = MEANS[opinions].any(1).T
+    praise, blame, neutral = np.transpose(MEANS[opinions].any(1))
     cases = [praise & blame, praise, blame, neutral]
     return np.select(cases, ["mixed", "positive", "negative", "neutral"], feelings)
 

@@ -5,8 +5,8 @@ from statistics import fmean
 
 from labelcurve.benchmarks.statistics.arms import Arm, display_names
 from labelcurve.benchmarks.statistics.standings import Lines
-from labelcurve.engine.metrics import Metric
-from labelcurve.engine.storage.results import NO_STRATEGY, Results
+from labelcurve.engine.metrics import MICRO_F1, Metric
+from labelcurve.engine.storage.results import NO_STRATEGY, AnswerKey, Results
 
 
 def lines_by_dataset(results: Results, metric: Metric) -> dict[str, Lines]:
@@ -20,9 +20,7 @@ def lines_by_dataset(results: Results, metric: Metric) -> dict[str, Lines]:
         lines[dataset] = Lines(
             best_constant=key.scorer(metric).best_constant(),
             all_labels={names[model]: top for name, model, top in ceilings if name == dataset},
-            teacher=None
-            if key.teacher is None
-            else float(key.scorer(metric).score(key.teacher[None])[0]),
+            teacher=_teachers_score(key, metric),
         )
     return lines
 
@@ -38,3 +36,11 @@ def average_lines(lines: Sequence[Lines]) -> Lines:
             if all(model in line.all_labels for line in lines)
         },
     )
+
+
+def _teachers_score(key: AnswerKey, metric: Metric) -> float | None:
+    """A learner must answer every row, so a teacher's silence is no better than a wrong class."""
+    if key.teacher is None:
+        return None
+    metric = Metric("accuracy") if metric == MICRO_F1 and not key.multilabel else metric
+    return float(key.scorer(metric).score(key.teacher[None])[0])

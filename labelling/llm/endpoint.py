@@ -68,16 +68,16 @@ class Endpoint:
         except openai.APIStatusError as error:
             status, headers = error.status_code, error.response.headers
             # A server that refuses a key may quote a part of it.
-            said = "" if status == 401 else self._safe(error.response.text)
+            said = "" if status == 401 else self.safe(error.response.text)
             failure = Failure(f"{status} {said}".strip(), status, _seconds_to_wait(headers))
         except openai.APIConnectionError as error:
             was_sent = not type(error.__cause__).__name__.startswith("Connect")
-            failure = Failure(self._safe(str(error.__cause__ or error)), 0 if was_sent else None)
+            failure = Failure(self.safe(str(error.__cause__ or error)), 0 if was_sent else None)
         except ValidationError:
             failure = Failure("its reply is no chat completion", 200)
         raise failure  # out here, so that no traceback shows the original
 
-    def _safe(self, message: str) -> str:
+    def safe(self, message: str) -> str:
         hidden = message.replace(self._key, "[key]") if self._key else message
         return " ".join(hidden.split())[:MESSAGE_CHARACTERS]
 

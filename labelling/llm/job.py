@@ -54,6 +54,7 @@ class Job:
     _completions: int = 0
     _rejections: int = 0  # in a row
     _has_answer: bool = False
+    _noted: dict[str, str] = field(default_factory=dict)
 
     def run(self, texts: Mapping[str, str], concurrency: int) -> None:
         """Each reply is in the cache before its thread sends another request."""
@@ -100,11 +101,13 @@ class Job:
             self._rejections += 1
             if self._rejections >= (MAX_WASTED if self._completions or self._has_answer else 3):
                 raise RunError(f"{self.endpoint.url} rejects every request: {failure}") from None
-            if self._rejections == 1:
-                self.progress.note(f"The server rejected a row: {failure}")
+            self._note_once("rejected", f"The server rejected a row: {failure}")
             return
         self.cache.add(reply := completion.reply(self.prompt, key, self.max_tokens))
         self._rejections = 0
+        if reply.problem == "invalid":
+            said = self.endpoint.safe(completion.choices[0].message.content or "")
+            self._note_once("invalid", f"Such a reply is no list of the aspects: {said!r}")
         if reply.labels is not None:
             self._has_answer = True
         elif not self._has_answer and self._completions >= MAX_WASTED:
@@ -112,6 +115,10 @@ class Job:
                 f"None of the first {MAX_WASTED} replies is an answer (the last: {reply.problem}). "
                 "Try another model, more --examples or, if it reasons first, more --max-tokens."
             )
+
+    def _note_once(self, topic: str, message: str) -> None:
+        if self._noted.setdefault(topic, message) is message:
+            self.progress.note(message)
 
     def _negotiate(self, text: str) -> Completion:
         """Leave out one extra after another, first those that the server complains of."""

@@ -91,6 +91,8 @@ def test_a_new_user_labels_restarts_and_exports(visit):
         slip = on_screen(page)
         press(page, "1", "n", "2", "Enter", "z")
         assert on_screen(page) == slip
+        expect(page.locator("#choices [aria-pressed=true]")).to_have_count(2)
+        press(page, "1", "2")
         texts += [label(page) for _ in range(27)]
         wait_until_saved(page)
 

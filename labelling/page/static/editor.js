@@ -78,7 +78,7 @@ function undo() {
   if (detour || !answered.length) return say("Nothing to undo here. Earlier answers are under History.");
   const { id, row } = answered.pop();
   send({ key: row.key, undoes: id });
-  row.chosen = new Map();
+  if (state.single) row.chosen = new Map(); // where choosing also saves
   queue.unshift(row);
   say("Took the last answer back.");
   render();

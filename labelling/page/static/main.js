@@ -25,7 +25,7 @@ function show(name) {
     $(button.dataset.view).hidden = button.dataset.view !== name;
   }
   say("");
-  $(name).focus({ preventScroll: true });
+  $(name === "search" ? "query" : name).focus({ preventScroll: true });
   scrollTo(0, 0);
   refresh();
 }
@@ -50,7 +50,7 @@ events.addEventListener("state", () => state.aspects.length || show("aspects"), 
 events.addEventListener("state", () => {
   document.title = `${state.title} · labelcurve`;
   write("title", state.title);
-  write("count", `${state.who} · ${number(state.answered)} of ${number(state.texts)} answered ·`);
+  write("count", `${state.who} · In all, ${number(state.answered)} of ${number(state.texts)} distinct texts are done ·`);
   const [problem] = state.problems;
   trouble("model", problem && `The model has a problem, but answers are still saved. ${problem}`);
 });

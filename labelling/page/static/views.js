@@ -69,7 +69,6 @@ async function change(changes, done) {
     return true;
   } catch (error) {
     say(error.message);
-    $("said").scrollIntoView({ block: "nearest" });
   }
 }
 
