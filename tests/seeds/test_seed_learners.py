@@ -1,5 +1,7 @@
 """The teacher against the paper's definitions, and what students and autoencoders learn."""
 
+import gzip
+import struct
 from dataclasses import replace
 
 import numpy as np
@@ -12,12 +14,13 @@ from sklearn.linear_model import LogisticRegression
 from labelcurve.benchmarks.speed.distillation import measure
 from labelcurve.engine.errors import InputError
 from labelcurve.engine.learners.seeds import LEARNERS
-from labelcurve.engine.learners.seeds.word_vectors import WordVectors
+from labelcurve.engine.learners.seeds.word_vector_files import read_word2vec
+from labelcurve.engine.learners.seeds.word_vectors import WINDOW, WordVectors
 from labelcurve.engine.task import Labels
 
 VOCABULARY = [word for own in WORDS for word in own]
 WITHOUT_SEEDS = [" ".join(own[2:]) for own in WORDS]
-QUICK = {"max_steps": 60}
+QUICK = {"max_steps": 150}
 
 
 @pytest.fixture(scope="module")
@@ -135,6 +138,41 @@ def test_abae_may_find_more_topics_than_classes(topical):
     assert answers(fitted("abae", topical, topics=5, **QUICK), WITHOUT_SEEDS) == [0, 1, 2]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_trained_vectors_factorise_the_words_mutual_information(seed):
+    rng, words = np.random.default_rng(seed), [f"w{letter}x" for letter in "bcdfghjklm"]
+    texts = [rng.choice(len(words), rng.integers(12)) for _ in range(40)]
+    counts = np.zeros((len(words), len(words)))
+    for text in texts:
+        for i, j in np.ndindex(len(text), len(text)):
+            counts[text[i], text[j]] += (i != j) * max(0, WINDOW + 1 - abs(i - j))
+    noise = counts.sum(0) ** 0.75
+    ratios = counts / counts.sum(1, keepdims=True) / (noise / noise.sum())
+    left, strengths, right = np.linalg.svd(np.log(ratios.clip(min=1)))
+    expected = (left + right.T) * strengths**0.75
+    expected -= expected.mean(0)
+    expected /= np.linalg.norm(expected, axis=1, keepdims=True)
+
+    vectors = WordVectors.of(task_of([" ".join(words[i] for i in text) for text in texts]), None)
+    found = vectors.values[[vectors.index[word] for word in words]].numpy()
+    np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-3)
+
+
+@pytest.mark.parametrize(("name", "ending"), [("v.bin", b""), ("v.bin", b"\n"), ("v.bin.gz", b"")])
+def test_binary_word_vectors(tmp_path, name, ending):
+    # The second vector's bytes are spaces and line breaks.
+    entries = {"café": struct.pack("<2f", 1, -2), "loud": b" \n \n\n \n "}
+    content = b"2 2\n" + b"".join(w.encode() + b" " + v + ending for w, v in entries.items())
+    path, pack = tmp_path / name, gzip.compress if name.endswith(".gz") else bytes
+    path.write_bytes(pack(content))
+    words, vectors = read_word2vec(path, limit=5)
+    assert dict(zip(words, map(np.ndarray.tobytes, vectors), strict=True)) == entries
+    assert read_word2vec(path, limit=1)[0] == ["café"]
+    path.write_bytes(pack(content[:-5]))
+    with pytest.raises(InputError, match="cannot be read as word2vec"):
+        read_word2vec(path, limit=5)
+
+
 def test_word_vectors_from_a_file(tmp_path):
     path = tmp_path / "vectors.txt"
     path.write_text("5 2\nCheap 1 0\nloud 0 1\nBargains 1 0.1\nbargain 0 9\nnoisy 0.1 1\n")
@@ -142,7 +180,14 @@ def test_word_vectors_from_a_file(tmp_path):
     assert list(WordVectors.of(task, path).index) == ["cheap", "loud", "bargain", "noisi"]
     student = fitted("student-w2v", task, word_vectors=str(path), **QUICK)
     assert answers(student, ["a bargain", "so noisy"]) == [0, 1]
-    for content in ("", "cheap 1 0\n", "3 2\ncheap 1 0\n", "1 2\ncheap nan 0\n"):
+    for content in (
+        "",
+        "0 2\n",
+        "1 2\ncheap one 0\n",
+        "cheap 1 0\n",
+        "3 2\ncheap 1 0\n",
+        "1 2\ncheap nan 0\n",
+    ):
         path.write_text(content)
         with pytest.raises(InputError, match=r"vectors\.txt: cannot be read as word2vec"):
             fitted("mate", task, word_vectors=str(path))

@@ -40,7 +40,7 @@ ExtraLoss = tuple[list[Tensor], Callable[[Tensor], Tensor]]
 
 @dataclass(kw_only=True)
 class Autoencoder(TrainedOnText):
-    version = 2
+    version = 3
 
     learning_rate: PositiveFloat = 0.01
     max_steps: PositiveInt = 300

@@ -31,7 +31,7 @@ class Dense:
     spread: Spread
 
     @classmethod
-    def of(cls, vectors: Tensor) -> "Dense":
+    def of(cls, vectors: Tensor) -> Dense:
         return cls(vectors, Spread.of(vectors))
 
     @property

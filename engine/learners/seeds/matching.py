@@ -21,7 +21,7 @@ class SeedTable:
     weights: NDArray[np.float32]  # [terms, classes]; 0 where a class does not list the term
 
     @classmethod
-    def of(cls, seed_words: SeedWords, classes: Sequence[str], language: str) -> "SeedTable":
+    def of(cls, seed_words: SeedWords, classes: Sequence[str], language: str) -> SeedTable:
         found: dict[Stems, tuple[str, NDArray[np.float32]]] = {}
         for column, name in enumerate(classes):
             for term, weight in seed_words.get(name, {}).items():

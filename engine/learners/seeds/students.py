@@ -125,7 +125,7 @@ class StudentBow(Student):
 class StudentW2v(Student):
     """Imitates the seed-word teacher from the mean of word2vec vectors."""
 
-    version = 2
+    version = 3
 
     hides_seeds: ClassVar[bool] = False
 

@@ -19,7 +19,7 @@ class TrainingText:
     words: Words  # stems of content words
 
     @classmethod
-    def of(cls, task: Task) -> "TrainingText":
+    def of(cls, task: Task) -> TrainingText:
         def gather() -> TrainingText:
             tables = [rows.table for rows in (task.pool, task.unlabelled) if rows is not None]
             if task.background is not None:

@@ -1,18 +1,16 @@
-"""Word2vec vectors for stems: trained on a task's text, or read from a file."""
+"""Skip-gram vectors for stems: fitted to a task's text, or read from a file."""
 
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
 
-from labelcurve.engine.data.decoding import reading
 from labelcurve.engine.data.words import Texts, Words, stem
 from labelcurve.engine.learners.seeds.training_text import (
     TrainingText,
@@ -20,14 +18,14 @@ from labelcurve.engine.learners.seeds.training_text import (
     numbered,
     within,
 )
+from labelcurve.engine.learners.seeds.word_vector_files import read_word2vec
 from labelcurve.engine.task import Task
 
-DIMENSIONS = 200
-WINDOW = 5
+DIMENSIONS = 300
+WINDOW = 7
 MIN_COUNT = 2
-# A small corpus needs more passes than word2vec's usual five to place its words.
-WORDS_TO_SEE = 5_000_000
-MIN_EPOCHS, MAX_EPOCHS = 3, 60
+CONTEXT_SMOOTHING = 0.75  # word2vec's power for the frequencies of negative samples
+STRENGTH_POWER = 0.75
 MAX_WORDS_READ = 300_000  # files list the commonest words first
 
 
@@ -38,7 +36,7 @@ class WordVectors:
     language: str
 
     @classmethod
-    def of(cls, task: Task, file: Path | None) -> "WordVectors":
+    def of(cls, task: Task, file: Path | None) -> WordVectors:
         def build() -> WordVectors:
             index, found = _read(file, task.language) if file else _train(TrainingText.of(task))
             values = torch.tensor(found, device=task.device)
@@ -68,39 +66,41 @@ def check_word_vectors(file: Path | None, language: str) -> None:
 def _read(
     file: Path, language: str, limit: int = MAX_WORDS_READ
 ) -> tuple[dict[str, int], NDArray[np.float32]]:
-    from gensim.models import KeyedVectors
-
-    with reading(file, "word2vec vectors", ValueError, EOFError, MemoryError, max_bytes=None):
-        loaded = KeyedVectors.load_word2vec_format(
-            file, binary=".bin" in file.suffixes, limit=limit
-        )
-        if not (loaded.vectors.size and np.isfinite(loaded.vectors).all()):
-            raise ValueError("it is empty, or holds NaN or infinity")
+    words, vectors = read_word2vec(file, limit)
     commonest: dict[str, int] = {}
-    for row, own in enumerate(stem([str(w).casefold() for w in loaded.index_to_key], language)):
+    for row, own in enumerate(stem([word.casefold() for word in words], language)):
         commonest.setdefault(own, row)
-    return numbered(list(commonest)), loaded.vectors[list(commonest.values())]
+    return numbered(list(commonest)), vectors[list(commonest.values())]
 
 
 def _train(corpus: TrainingText) -> tuple[dict[str, int], NDArray[np.float32]]:
-    """Skip-gram over whole reviews, since one segment holds only a few content words."""
-    from gensim.models import Word2Vec
+    """Factorises the matrix that skip-gram approximates (Levy and Goldberg, 2014)."""
+    from sklearn.utils.extmath import randomized_svd  # slow to import
 
-    words, groups = corpus.words, corpus.table["group"].to_pylist()
-    if not corpus.frequent_stems(MIN_COUNT):
-        return {}, np.zeros((0, DIMENSIONS), np.float32)
-    firsts = [i for i, group in enumerate(groups) if not i or not group or group != groups[i - 1]]
-    stems = np.array(words.vocabulary, dtype=object)[words.ids].tolist()
-    model = Word2Vec(
-        [stems[start:end] for start, end in pairwise(words.starts[[*firsts, len(groups)]])],
-        vector_size=DIMENSIONS,
-        window=WINDOW,
-        min_count=MIN_COUNT,
-        sg=1,
-        epochs=min(max(WORDS_TO_SEE // len(stems), MIN_EPOCHS), MAX_EPOCHS),
-        # These three make the vectors the same in every process.
-        workers=1,
-        seed=0,
-        hashfxn=lambda word: zlib.crc32(word.encode()),
-    )
-    return numbered(model.wv.index_to_key), model.wv.vectors
+    index = numbered(corpus.frequent_stems(MIN_COUNT))
+    vectors = np.zeros((len(index), DIMENSIONS), np.float32)
+    pairs = _neighbours(within(corpus.words, index), corpus.table["group"].to_pylist()).tocoo()
+    if pairs.nnz:
+        totals = pairs.sum(1)
+        contexts = totals**CONTEXT_SMOOTHING
+        expected = totals[pairs.row] * contexts[pairs.col] / contexts.sum()
+        pairs.data = np.log(pairs.data / expected).clip(min=0).astype(np.float32)
+        pairs.eliminate_zeros()
+        left, strengths, right = randomized_svd(pairs.tocsr(), DIMENSIONS, random_state=0)
+        # With its vector as a context added, a word is also near the words that it stands beside.
+        vectors[:, : len(strengths)] = (left + right.T) * strengths**STRENGTH_POWER
+    return index, vectors
+
+
+def _neighbours(words: Words, groups: list[str | None]) -> csr_array:
+    """[stems, stems]: how often two are near in a review, since one segment holds few words."""
+    opens = [not i or not group or group != groups[i - 1] for i, group in enumerate(groups)]
+    reviews = np.cumsum(opens)[words.rows]
+    counts = csr_array((len(words.vocabulary),) * 2)
+    for distance in range(1, WINDOW + 1):
+        same = reviews[distance:] == reviews[:-distance]
+        # As with word2vec's windows of random width, nearer words count for more.
+        weights = np.full(same.sum(), 1 - (distance - 1) / WINDOW)
+        stems = words.ids[:-distance][same], words.ids[distance:][same]
+        counts += csr_array((weights, stems), shape=counts.shape)
+    return counts + counts.T
