@@ -20,7 +20,7 @@ available_node_types:
     resources: {CPU: 0}
     node_config: &node
       InstanceType: m7i.2xlarge
-      ImageId: ami-00000000000000000  # CHANGE: Ubuntu 24.04 with an NVIDIA driver
+      ImageId: ami-00000000000000000  # CHANGE: Ubuntu 26.04 (Python 3.14) with an NVIDIA driver
       # With a group of your own, the launcher does not make one that opens SSH to the world.
       SecurityGroupIds: [sg-00000000000000000]  # CHANGE: SSH from you, all traffic from itself
       # With a profile of your own, the launcher does not grant all of EC2 and S3.

@@ -34,7 +34,7 @@ class Spread:
     scale: Tensor
 
     @classmethod
-    def of(cls, vectors: Tensor) -> "Spread":
+    def of(cls, vectors: Tensor) -> Spread:
         """Measured on evenly spaced rows."""
         sample = vectors[:: -(-len(vectors) // MAX_SPREAD_ROWS)]
         centre = sample.mean(0)

@@ -104,7 +104,7 @@ class Learner(ABC):
 
     # These two let a learner put off costly work, which choosing rows then does not wait for.
 
-    def for_choosing(self) -> "Learner":
+    def for_choosing(self) -> Learner:
         """What strategies get in its place."""
         return self
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, TypeVar, cast
+from typing import Any, ClassVar, Protocol, cast
 
 import numpy as np
 import torch
@@ -20,8 +20,6 @@ from labelcurve.engine.learner import Learner, checked_probabilities
 from labelcurve.engine.reductions import highest_positions
 from labelcurve.engine.screening import Positions, Scores, is_worth_screening, screened
 from labelcurve.engine.task import Labels, Task
-
-T = TypeVar("T")
 
 
 class Measure(Protocol):
@@ -211,7 +209,7 @@ class State:
         to_batch = self.geometry.distance_to_nearest
         return self.over_batches("nearest", far, lambda known, ids: known.minimum(to_batch(ids)))
 
-    def over_batches(self, key: Hashable, start: T, add: Callable[[T, Tensor], T]) -> T:
+    def over_batches[T](self, key: Hashable, start: T, add: Callable[[T, Tensor], T]) -> T:
         """`start`, with each batch of labelled ids added in turn. Only new batches cost time.
 
         A resumed run takes the same steps, so it rounds as an unbroken one does.
@@ -248,7 +246,7 @@ class State:
             learner.fit(self.task, labels, rng)
         return learner
 
-    def within(self, candidates: Tensor) -> "tuple[State, Tensor]":
+    def within(self, candidates: Tensor) -> tuple[State, Tensor]:
         """The state of a pool cut down to the labelled rows and these unlabelled ones.
 
         Also returns the id here of each row there.

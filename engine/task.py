@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import pyarrow as pa
 import torch
@@ -13,8 +13,6 @@ from labelcurve.engine.data.dataset import SeedWords
 from labelcurve.engine.encoding.model import EncoderModel
 from labelcurve.engine.geometry import MAX_GRAM_ROWS
 from labelcurve.engine.products import Operand
-
-T = TypeVar("T")
 
 
 def spaced(count: int, most: int) -> Tensor:
@@ -31,7 +29,7 @@ class TokenVectors:
     starts: Tensor
     lengths: Tensor
 
-    def take(self, ids: Tensor) -> "TokenVectors":
+    def take(self, ids: Tensor) -> TokenVectors:
         return TokenVectors(self.values, self.starts[ids.cpu()], self.lengths[ids.cpu()])
 
 
@@ -43,7 +41,7 @@ class Rows:
     vectors: Tensor  # [rows, dimensions]; no dimensions if nothing in the run reads them
     tokens: TokenVectors | None = None
     # Set by `take`, for learners that read a row's neighbours: the whole part and the ids in it.
-    taken_from: "tuple[Rows, Tensor] | None" = None
+    taken_from: tuple[Rows, Tensor] | None = None
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -58,11 +56,11 @@ class Rows:
         return Operand(self.vectors)
 
     @property
-    def origin(self) -> "tuple[Rows, Tensor]":
+    def origin(self) -> tuple[Rows, Tensor]:
         """As `taken_from`, where a whole part is taken from itself."""
         return self.taken_from or (self, torch.arange(len(self), device=self.vectors.device))
 
-    def take(self, ids: Tensor) -> "Rows":
+    def take(self, ids: Tensor) -> Rows:
         whole, within = self.taken_from or (self, None)
         return Rows(
             self.table.take(ids.cpu().numpy()),
@@ -126,13 +124,13 @@ class Task:
     def device(self) -> torch.device:
         return self.pool.vectors.device
 
-    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def shared[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute once for all runs on this task. It must not depend on labels or on a seed."""
         if key not in self._shared:
             self._shared[key] = compute()
         return cast(T, self._shared[key])
 
-    def shared_table(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def shared_table[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """The same for something of pool × pool size. Of a large pool, only the latest is kept."""
         if len(self.pool) <= MAX_GRAM_ROWS:
             return self.shared(key, compute)

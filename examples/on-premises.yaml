@@ -1,4 +1,4 @@
-# A fixed cluster of your own machines, reached by SSH. Each needs rsync, and Python 3.11 or later
+# A fixed cluster of your own machines, reached by SSH. Each needs rsync, and a `python3` of 3.14
 # that can make virtual environments (python3-venv on Debian and Ubuntu).
 # Replace the values marked CHANGE, and run `ray up` from the checkout's top folder.
 # The start commands end every Ray process on these machines. Ray's ports are open to their

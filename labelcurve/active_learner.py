@@ -246,7 +246,7 @@ class ActiveLearner:
         learner: Any = None,
         strategy: Any = None,
         progress: Progress | None = None,
-    ) -> "ActiveLearner":
+    ) -> ActiveLearner:
         """Go on from a saved state, as if never interrupted.
 
         Give `learner` or `strategy` to change it, if it was a Python object, or if it is a plug-in

@@ -51,7 +51,7 @@ def label(
     from labelcurve.labelling.page.access import user_name
     from labelcurve.labelling.page.serving import serve
 
-    def announce(served: "Served") -> None:
+    def announce(served: Served) -> None:
         for who, link in served.links.items():
             terminal.say(f"{who}: {link}", "bold")
         terminal.say("Whoever has a link labels under that name. Ctrl-C stops the page.")
@@ -78,7 +78,7 @@ def label(
     terminal.say("Stopped. The same command goes on from here.")
 
 
-def _open_first_link(served: "Served") -> None:
+def _open_first_link(served: Served) -> None:
     """Through a file, since other users can read a browser's command line."""
     from labelcurve.labelling.page.access import write_private
 

@@ -27,7 +27,7 @@ class Classes(BaseModel):
         multilabel: bool,
         general: str | None,
         seed_words: Mapping[str, Any],
-    ) -> "Classes":
+    ) -> Classes:
         described = given if isinstance(given, Mapping) else {}
         names = tuple(map(as_text, described or values_of(given)))
         check_limit("The classes", len(names), MAX_CLASSES, "classes")

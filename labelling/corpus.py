@@ -42,7 +42,7 @@ class Corpus:
     review_starts: Indices | None  # [texts]: the first text of each one's review, if known
 
     @classmethod
-    def read(cls, export: Source, settings: Settings, encoding: str | None) -> "Corpus":
+    def read(cls, export: Source, settings: Settings, encoding: str | None) -> Corpus:
         path = path_of(export)
         given = settings.reading_options() | {"name": path or "table", "encoding": encoding}
         spec = DatasetSpec.model_validate(given)

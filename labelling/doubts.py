@@ -52,7 +52,10 @@ def likely_slips(checks: Checks) -> Iterator[Doubt]:
             verb = "doubts" if checked.truth[row, column] else "misses"
             felt = [f":{SENTIMENTS[code]}" * (code >= 0) for code in found.opinions[index].tolist()]
             given = (
-                "; ".join(compress(map(add, found.classes, felt), found.targets[index])) or "(none)"
+                "; ".join(
+                    compress(map(add, found.classes, felt, strict=True), found.targets[index])
+                )
+                or "(none)"
             )
             yield Doubt(
                 key,

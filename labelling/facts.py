@@ -44,7 +44,7 @@ class Batch(BaseModel):
     asked: list[int]  # the aspects that there were: a row says nothing about later ones
     naming: int  # which of the project's `namings` its sheet uses
 
-    def question(self, key: str, row: int) -> "Answer":
+    def question(self, key: str, row: int) -> Answer:
         """One of its texts with the reason why it was asked, and no labels yet."""
         answer = Answer(key=key, text=self.texts[key], row=row, batch=self.name, reason=self.reason)
         answer.asked, answer.overrules = tuple(self.asked), self.overrules

@@ -19,7 +19,7 @@ class Fit:
     estimate: AuditScore
 
     @classmethod
-    def of(cls, training: Training, progress: Progress, *, for_a_report: bool = False) -> "Fit":
+    def of(cls, training: Training, progress: Progress, *, for_a_report: bool = False) -> Fit:
         checks = Checks(training)
         aspects = checks.calibrated(Head.of(training.fit(training.everything)))
         wanted = wants_opinions(training, anyway=for_a_report)

@@ -32,12 +32,12 @@ class Head:
     sureness: Curve | None = None
 
     @classmethod
-    def of(cls, stack: Stack) -> "Head":
+    def of(cls, stack: Stack) -> Head:
         """From the latest fit of a lone run."""
         [run] = stack.runs
         return cls(stack.task.classes, stack.learners[run.lane], stack.rules[run.lane])
 
-    def frozen(self) -> "Head":
+    def frozen(self) -> Head:
         """Without the costly part of a learner that has one. This is what the curves are for."""
         stages = stages_of(self.learner, len(self.classes))
         if all(stage.learner.for_choosing() is stage.learner for stage in stages):

@@ -45,7 +45,7 @@ class Labelled:
     felt_by_person: Marks  # [texts]
 
     @classmethod
-    def of(cls, corpus: Corpus, model: Model, fit: Fit | None, progress: Progress) -> "Labelled":
+    def of(cls, corpus: Corpus, model: Model, fit: Fit | None, progress: Progress) -> Labelled:
         embedder = fit.checks.training.embedder if fit else model.embedder(progress)
         rows, head = (
             embedder.rows(corpus.table(np.arange(len(corpus.texts))), model.needs),

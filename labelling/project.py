@@ -7,7 +7,6 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
@@ -36,8 +35,6 @@ HEADER_FILE, LOG_FILE, LOCK_FILE = "project.json", "log.jsonl", "lock"
 FORMAT_1_FILE = "project.format1.json"
 # The page's rows by key. They are held only while its server has the lock, so a crash frees them.
 HELD_FILE, PAGE_LOCK_FILE = "page.held", "page.lock"
-
-M = TypeVar("M", bound=BaseModel)
 
 
 class Header(BaseModel):
@@ -68,7 +65,7 @@ class Project:
         self._log, self._migrating = Log(folder / LOG_FILE), False
 
     @classmethod
-    def load(cls, folder: Path) -> "Project":
+    def load(cls, folder: Path) -> Project:
         project, path = cls(folder), folder / HEADER_FILE
         header = _read_header(path) if path.exists() else None
         if header and header.format == 1:
@@ -88,7 +85,7 @@ class Project:
             self._take_up_logged()
         return bool(facts)
 
-    def snapshot(self) -> "Project":
+    def snapshot(self) -> Project:
         """For another thread to read while this one goes on. It is not to be saved."""
         other = copy.copy(self)
         vars(other).update({name: copy.copy(value) for name, value in vars(self).items()})
@@ -247,7 +244,7 @@ def writing(path: Path, reported_as: Path | None = None) -> Iterator[Path]:
         yield scratch
 
 
-def read_versioned(path: Path, model: type[M]) -> M:
+def read_versioned[M: BaseModel](path: Path, model: type[M]) -> M:
     with reading(path, "a file of labelcurve's", ValueError, RecursionError):
         content = json.loads(path.read_bytes())
     version = content.get("format") if isinstance(content, dict) else None

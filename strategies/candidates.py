@@ -1,7 +1,7 @@
 """Choosing from a part of the pool."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -17,11 +17,10 @@ QUADRATIC_ROWS = 8_000
 # A whole pool's table is made once for all rounds and seeds, so it may be larger: 576 MB.
 WHOLE_POOL_ROWS = 12_000
 
-Ids = TypeVar("Ids", Tensor, np.ndarray)
 Select = Callable[[State, int, Generator], Tensor | np.ndarray | Sequence[int]]
 
 
-def draw(ids: Ids, count: int, rng: Generator) -> Ids:
+def draw[Ids: (Tensor, np.ndarray)](ids: Ids, count: int, rng: Generator) -> Ids:
     """`count` of the ids at random, in their own order; all of them if there are no more."""
     if len(ids) <= count:
         return ids

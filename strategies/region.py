@@ -24,7 +24,7 @@ class Region:
     space: Geometry
 
     @classmethod
-    def of(cls, state: State, max_rows: int | None, k: int, rng: Generator) -> "Region":
+    def of(cls, state: State, max_rows: int | None, k: int, rng: Generator) -> Region:
         if len(state.vectors) <= (max_rows or WHOLE_POOL_ROWS):
             everyone = np.arange(len(state.vectors))
             return cls(state, everyone, state.pool_geometry(unit=True, gram_rows=0))

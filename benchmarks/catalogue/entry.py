@@ -13,7 +13,7 @@ Source = Part | Literal["shots"]
 class File(NamedTuple):
     name: str
     sha256: str | None = None  # pinned for every file that is downloaded
-    beside: "File | None" = None  # a file that its reader needs too
+    beside: File | None = None  # a file that its reader needs too
     member: str | None = None  # the part of this zip file that is meant
     upstream: str | None = None  # its folder under the entry's `url`, if it lies deeper there
 

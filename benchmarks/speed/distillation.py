@@ -8,7 +8,7 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +22,6 @@ from labelcurve.engine.learner import Learner
 from labelcurve.engine.learners.seeds.students import StudentBert
 from labelcurve.engine.learners.seeds.teacher import Teacher
 from labelcurve.engine.task import Labels, Rows, Task
-
-T = TypeVar("T")
 
 ASPECTS, SEEDS_PER_ASPECT, WORDS_PER_ASPECT = 8, 30, 60
 VOCABULARY, WORDS_PER_SEGMENT = 30_000, 8
@@ -67,7 +65,7 @@ def _fitted(learner: Learner, task: Task) -> Learner:
     return learner
 
 
-def _timed(work: Callable[[], T]) -> tuple[float, T]:
+def _timed[T](work: Callable[[], T]) -> tuple[float, T]:
     started = time.perf_counter()
     result = work()
     return time.perf_counter() - started, result

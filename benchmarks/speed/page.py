@@ -49,9 +49,7 @@ def _label_by_calls(client: Client, seconds: int, delay: float, given: list[floa
     return took
 
 
-def _label_together(
-    page: "Page", others: Sequence[Client], seconds: int, given: list[float]
-) -> Any:
+def _label_together(page: Page, others: Sequence[Client], seconds: int, given: list[float]) -> Any:
     """One person in Chromium, and the others by the same calls. `given` counts all answers."""
     waits, ages, began = [], [], time.perf_counter()
     with ThreadPoolExecutor(len(NAMES)) as threads:
@@ -86,7 +84,7 @@ def _options(file: Path) -> list[object]:
     return [file, "--aspects", ",".join(ASPECTS), "--single-label", "--port", 0, "--overlap", 0]
 
 
-def time_key_presses(browser: "Browser", folder: Path, rows: int, seconds: int) -> list[Any]:
+def time_key_presses(browser: Browser, folder: Path, rows: int, seconds: int) -> list[Any]:
     make_export(file := folder / "cached.csv", folder / "cache", rows)
     with Server(*_options(file), "--people", ",".join(NAMES), cache=folder / "cache") as server:
         others, given = [Client(server.links[name]) for name in NAMES[1:]], list[float]()
@@ -102,7 +100,7 @@ def time_key_presses(browser: "Browser", folder: Path, rows: int, seconds: int) 
     return [own | {"rows": rows} for own in found]
 
 
-def time_first_text(browser: "Browser", folder: Path, rows: int) -> dict[str, Any]:
+def time_first_text(browser: Browser, folder: Path, rows: int) -> dict[str, Any]:
     """From starting the command, with an empty cache."""
     words = np.random.default_rng(1).choice(FILLER.split(), (rows, 20)).tolist()
     with (file := folder / "uncached.csv").open("w", newline="") as out:

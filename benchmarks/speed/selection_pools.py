@@ -29,7 +29,7 @@ class Pool:
     @classmethod
     def clustered(
         cls, rows: int, dimensions: int, classes: int, labelled: int, *, multilabel: bool
-    ) -> "Pool":
+    ) -> Pool:
         """Unit vectors. The first rows are labelled, and hold every class."""
         generator = torch.Generator().manual_seed(0)
         centres = torch.randn(classes * CLUSTERS_PER_CLASS, dimensions, generator=generator)

@@ -54,7 +54,7 @@ class Case:
     strategies: Sequence[str] = ()  # by default, all that a peer has
     files: Mapping[str, Any] | None = None  # a sweep's entry, where the catalogue has none
 
-    def with_files(self, scratch: Path) -> "Case":
+    def with_files(self, scratch: Path) -> Case:
         if self.data != INTENTS:
             return self
         entry = made_up_data.dataset(scratch, 15_000, 150, 384, test_rows=4_500, noise=INTENT_NOISE)

@@ -164,7 +164,7 @@ class RunIndex:
         """The runs' mean at their last point, in any metric."""
         firsts = rows[np.unique(self._seeds[rows], return_index=True)[1]]
         configs = self._results.curves["config"].take(firsts).to_pylist()
-        runs = map(self._results.predictions, configs, self._seeds[firsts].tolist())
+        runs = map(self._results.predictions, configs, self._seeds[firsts].tolist(), strict=True)
         return float(np.mean([scorer.score(run[-1:]) for run in runs]))
 
     def _predictions(self, row: int, points: Integers) -> Marks:

@@ -28,7 +28,7 @@ class Interval:
     low: float
     high: float
 
-    def clipped(self, lowest: float) -> "Interval":
+    def clipped(self, lowest: float) -> Interval:
         """Within the range of a score."""
         return Interval(self.value, max(self.low, lowest), min(self.high, 1))
 

@@ -21,7 +21,7 @@ class LabelsNeeded:
     def interval(self) -> Interval:
         return _interval(self.value, self.draws, self.draws)
 
-    def saving_against(self, other: "LabelsNeeded") -> Interval:
+    def saving_against(self, other: LabelsNeeded) -> Interval:
         """
         Labels saved, net of those spent on seed words. Where a curve does not reach the target we
         know only that it needs more than its budget, and each bound takes its own worst case.

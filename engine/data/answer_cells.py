@@ -45,7 +45,7 @@ def other_answers(frame: Frame, spec: DatasetSpec, *, required: bool) -> list[Ot
         for column in _family(frame, name) or [find_column(frame, name)]:
             for own, cell in zip(votes, answers_in(frame, column, spec), strict=True):
                 own += _by_worker(cell)
-    return list(map(OtherAnswers, weak, confidence, votes, ids))
+    return list(map(OtherAnswers, weak, confidence, votes, ids, strict=True))
 
 
 def answers_in(frame: Frame, column: str, spec: DatasetSpec) -> list[LabelCell]:

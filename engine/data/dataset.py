@@ -85,7 +85,7 @@ class Dataset:
         names = [name for name in names if name not in RECORDED or getattr(self, name) is not None]
         return content_key({name: _summarise(getattr(self, name)) for name in names})
 
-    def with_pool_rows(self, keep: NDArray[np.bool_]) -> "Dataset":
+    def with_pool_rows(self, keep: NDArray[np.bool_]) -> Dataset:
         """With only these rows in the pool, and all that belongs to them."""
         return replace(
             self,

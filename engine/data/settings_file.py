@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -13,7 +13,6 @@ from labelcurve.engine.errors import InputError, unknown
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 30
 MAX_VALUES = 500_000
-M = TypeVar("M", bound=BaseModel)
 
 
 class _Loader(yaml.SafeLoader):
@@ -79,7 +78,7 @@ def _check_size(text: str, path: Path) -> None:
             )
 
 
-def validate(model: type[M], settings: object, source: str) -> M:
+def validate[M: BaseModel](model: type[M], settings: object, source: str) -> M:
     try:
         return model.model_validate(settings)
     except ValidationError as error:

@@ -103,7 +103,7 @@ class DatasetSpec(Reading):
     # What is known before any label.
     seed_words: Seeds | None = None
     language: Language | None = None  # None: as detected
-    related: tuple["DatasetSpec", ...] = ()  # other domains, whose text learners may read
+    related: tuple[DatasetSpec, ...] = ()  # other domains, whose text learners may read
 
     @model_validator(mode="before")
     @classmethod

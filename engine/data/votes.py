@@ -14,7 +14,7 @@ class Votes:
     choices: NDArray[np.int32]  # [rows, most votes] indices into `answers`, or `NO_VOTE`
     answers: NDArray[np.bool_]  # [distinct answers, classes]
 
-    def __getitem__(self, rows: NDArray[np.bool_]) -> "Votes":
+    def __getitem__(self, rows: NDArray[np.bool_]) -> Votes:
         return Votes(self.choices[rows], self.answers)
 
     def poll(

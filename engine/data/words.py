@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +17,7 @@ from scipy.sparse import csr_array
 from labelcurve.engine.errors import unknown
 from labelcurve.engine.files import atomic_write, cache_root
 
-Texts: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
+type Texts = Sequence[str] | pa.Array | pa.ChunkedArray
 Ids = NDArray[np.int64]
 
 NO_STEMMING = "none"
@@ -51,14 +50,14 @@ class Words:
         ones = np.ones(len(self.ids), np.float32)
         return csr_array((ones, (self.rows, self.ids)), shape=(len(self), len(self.vocabulary)))
 
-    def only(self, kept: NDArray[np.bool_]) -> "Words":
+    def only(self, kept: NDArray[np.bool_]) -> Words:
         """`kept` has a flag for each of `ids`."""
         return Words(self.vocabulary, self.ids[kept], _starts(kept)[self.starts])
 
-    def stemmed(self, language: str) -> "Words":
+    def stemmed(self, language: str) -> Words:
         return self.merged(stem(self.vocabulary, language))
 
-    def merged(self, forms: Sequence[str]) -> "Words":
+    def merged(self, forms: Sequence[str]) -> Words:
         """With each word of the vocabulary replaced by its entry in `forms`."""
         index: dict[str, int] = {}
         new_ids = [index.setdefault(form, len(index)) for form in forms]
@@ -97,7 +96,7 @@ def stem(words: Sequence[str], language: str) -> list[str]:
         return list(words)
     try:
         stemmer = Stemmer.Stemmer(language, 0)
-    except (KeyError, UnicodeError):
+    except KeyError, UnicodeError:
         raise unknown("language", language, [NO_STEMMING, *Stemmer.algorithms()]) from None
     return list(stemmer.stemWords(words))
 

@@ -69,7 +69,7 @@ class Attention:
             return self._unpadded(*parts, scale=scale)
         if self._padding:
             return self._padding.remove(mix(*map(self._padding.add, parts)))
-        by_run = list(map(mix, *(split_runs(part, self.runs) for part in parts)))
+        by_run = list(map(mix, *(split_runs(part, self.runs) for part in parts), strict=True))
         return by_run[0] if len(by_run) == 1 else torch.cat(by_run)
 
     def _added(self, query: Tensor) -> Tensor | None:

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from itertools import compress, islice
-from typing import TypeVar, get_args
+from typing import get_args
 
 import numpy as np
 import pyarrow as pa
@@ -26,8 +26,6 @@ from labelcurve.engine.encoding.workers import StartWorkers, Workers, in_process
 from labelcurve.engine.progress import Progress
 from labelcurve.engine.remote import shared_cache
 
-T = TypeVar("T")
-R = TypeVar("R")
 MAX_THREADS = 1_024  # they start only as they are needed
 
 
@@ -120,7 +118,7 @@ def _shards(
         yield from shards
 
 
-def _as_finished(
+def _as_finished[T, R](
     function: Callable[[T], R], items: Iterable[T], threads: Executor, at_once: int
 ) -> Iterator[R]:
     """Takes an item only when there is room for it, which bounds memory."""

@@ -94,7 +94,7 @@ class BertLayers:
 
     @classmethod
     @torch.no_grad()
-    def of(cls, transformer: Any) -> "BertLayers":
+    def of(cls, transformer: Any) -> BertLayers:
         place, names = LAYOUTS[transformer.config.model_type]
         parts = [
             [layer.get_submodule(name) for name in names.split()]

@@ -39,7 +39,7 @@ class Padding:
     kept: Tensor
 
     @classmethod
-    def of(cls, lengths: NDArray[np.int64], width: int, device: torch.device) -> "Padding":
+    def of(cls, lengths: NDArray[np.int64], width: int, device: torch.device) -> Padding:
         steps = np.arange(width)
         real = steps < lengths[:, None]
         places = (lengths.cumsum() - lengths)[:, None] + steps * real

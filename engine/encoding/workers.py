@@ -46,7 +46,7 @@ class InProcess:
     It can be entered for one job after another.
     """
 
-    def __init__(self, model: EncoderModel, device: "torch.device | None" = None) -> None:
+    def __init__(self, model: EncoderModel, device: torch.device | None = None) -> None:
         from labelcurve.engine.encoding.encoder import Encoder  # transformers takes seconds
 
         self.encoder = Encoder(model, device)

@@ -112,7 +112,7 @@ class _Direction:
     bias: Tensor
     logits: Tensor  # what the two change
 
-    def add(self, other: "_Direction", share: Tensor) -> None:
+    def add(self, other: _Direction, share: Tensor) -> None:
         self.coefficients.addcmul_(share, other.coefficients)
         self.bias.addcmul_(share, other.bias)
         self.logits.addcmul_(share, other.logits)

@@ -53,7 +53,7 @@ class Part:
         table: pa.Table,
         vectors: NDArray[np.float32] | None = None,
         tokens: EmbeddedTokens | None = None,
-    ) -> "Part":
+    ) -> Part:
         none = np.empty((len(table), 0), np.float32)
         texts = table.select([name for name in table.column_names if name != "labels"])
         return cls(texts, none if vectors is None else vectors, tokens)
@@ -80,7 +80,7 @@ class TaskArrays:
     phrases: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, dataset: Dataset, parts: Mapping[str, Part], **more: Any) -> "TaskArrays":
+    def of(cls, dataset: Dataset, parts: Mapping[str, Part], **more: Any) -> TaskArrays:
         return cls(
             facts={name: getattr(dataset, name) for name in TASK_FIELDS},
             parts=parts,

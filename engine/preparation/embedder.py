@@ -28,7 +28,7 @@ class Embedder:
         self.truncated = 0  # of the latest `rows`
 
     @classmethod
-    def of(cls, setup: Setup, progress: Progress) -> "Embedder":
+    def of(cls, setup: Setup, progress: Progress) -> Embedder:
         assert setup.encoder is not None
         return cls(setup.encoder, default_device(gpu_allowed=setup.gpu_share > 0), progress)
 

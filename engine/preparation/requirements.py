@@ -32,7 +32,7 @@ class Requirements:
     model_files: bool
 
     @classmethod
-    def of(cls, setup: Setup) -> "Requirements":
+    def of(cls, setup: Setup) -> Requirements:
         dataset, needs = setup.dataset, setup.needs
         learner, encoder = setup.learner.instance, setup.used_encoder
         extra = "unlabelled" in needs and dataset.unlabelled is not None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Generic, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -18,7 +18,6 @@ from labelcurve.engine.registry.inputs import held_files, input_digest, map_path
 from labelcurve.engine.registry.search_space import is_range
 from labelcurve.engine.strategy import Strategy
 
-T = TypeVar("T", Learner, Strategy)
 NEEDS = {
     Learner: ("vectors", "tokens", "encoder", "unlabelled", "seed_words", "optional_seed_words"),
     Strategy: ("model", "vectors", "samples"),
@@ -26,7 +25,7 @@ NEEDS = {
 
 
 @dataclass(frozen=True)
-class Component(Generic[T]):
+class Component[T: (Learner, Strategy)]:
     name: str  # with the settings that the user gave, as in "linear(c=10)"
     instance: T
     identity: object  # all that decides its results, as JSON
@@ -36,7 +35,7 @@ class Component(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Registry(Generic[T]):
+class Registry[T: (Learner, Strategy)]:
     kind: str
     entry_point_group: str
     base: type[T]

@@ -35,7 +35,7 @@ class ShippedModel:
     files: Mapping[str, Any]  # relative path → reference; none if there is only one machine
 
     @classmethod
-    def of(cls, model: EncoderModel, session: Session) -> "ShippedModel":
+    def of(cls, model: EncoderModel, session: Session) -> ShippedModel:
         paths = model_files(model.folder) if session.address or len(session.nodes()) > 1 else {}
         files = {name: ray.put(np.fromfile(path, np.uint8)) for name, path in paths.items()}
         return cls(model, ray.get_runtime_context().get_node_id(), files)

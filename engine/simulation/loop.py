@@ -32,7 +32,7 @@ class Job(Method):
     known_picks: Mapping[int, Sequence[Sequence[int]]] = field(default_factory=dict)
     stored_rounds: Mapping[int, int] = field(default_factory=dict)
 
-    def only(self, seeds: Sequence[int]) -> "Job":
+    def only(self, seeds: Sequence[int]) -> Job:
         return replace(
             self,
             seeds=seeds,
@@ -134,7 +134,7 @@ def _answer_test(stack: Stack, evaluation: Evaluation) -> tuple[Marks, list[floa
     """Each lane's answers, and the F1 that they would score if its probabilities were right."""
     probabilities, rules = stack.predict(evaluation.test), stack.rules
     if stack.task.multilabel:
-        answers = torch.stack(list(map(Rule.answers, rules, probabilities)))
+        answers = torch.stack(list(map(Rule.answers, rules, probabilities, strict=True)))
         hits, given = (probabilities * answers).sum((1, 2)), answers.sum((1, 2))
         expected = 2 * hits / (given + probabilities.sum((1, 2))).clamp_min(1e-9)
     else:

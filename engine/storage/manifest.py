@@ -53,7 +53,7 @@ class Manifest:
         write_outputs(folder, {FILE_NAME: text.encode()})
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
+    def read(cls, folder: Path) -> Manifest:
         path = folder / FILE_NAME
         if not path.is_file():
             raise InputError(f"{folder} holds no results: it has no {FILE_NAME}.")

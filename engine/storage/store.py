@@ -141,5 +141,5 @@ def _read_intact(path: Path, columns: list[str]) -> pa.Table | None:
         file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
         require_known_format(int(file.schema_arrow.metadata[b"labelcurve_format"]), path)
         return file.read(use_threads=False).select(columns)
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         return None

@@ -26,7 +26,7 @@ class Configuration(Setup):
     votes: int = 1
     hides_teacher: bool = False
     threads: int = 1
-    picks_from: "Configuration | None" = None  # learn from the picks of that one
+    picks_from: Configuration | None = None  # learn from the picks of that one
 
     @cached_property
     def key(self) -> str:

@@ -35,7 +35,7 @@ class Belief:
     checked: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
     held_out: Numbers = field(default_factory=lambda: np.zeros(0))
 
-    def in_groups(self, groups: Indices, count: int, weights: Numbers) -> tuple["Belief", Numbers]:
+    def in_groups(self, groups: Indices, count: int, weights: Numbers) -> tuple[Belief, Numbers]:
         """With each group's own error corrected by its labels, and [groups] what is left of it.
 
         `weights` are the chances that the question arises for a row at all.

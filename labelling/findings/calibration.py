@@ -45,7 +45,7 @@ class Curve(BaseModel):
     @classmethod
     def fit(
         cls, chances: Numbers, truth: Marks, origins: NDArray[np.int8], skipped: float
-    ) -> "Curve":
+    ) -> Curve:
         logits = logits_of(chances).astype(np.float64)
         centre = centre_of(logits)
         kinds = (origins == Origin.CHOSEN, origins == Origin.OTHER)

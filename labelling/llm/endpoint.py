@@ -41,7 +41,7 @@ class Endpoint:
         is_local = LOOPBACK.fullmatch(parts.hostname or "")
         return bool(self._key) and parts.scheme == "http" and not is_local
 
-    def __enter__(self) -> "Endpoint":
+    def __enter__(self) -> Endpoint:
         # Proxies, redirects and the client's own variables would all change who gets what.
         transport = openai.DefaultHttpxClient(
             follow_redirects=False, trust_env=False, verify=ssl.create_default_context()

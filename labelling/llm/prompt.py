@@ -70,7 +70,7 @@ class Prompt:
         assert unwrapped
         try:
             said = json.loads(unwrapped[1])
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             said = unwrapped[1]
         if isinstance(said, dict):
             said = said.get(self._field)

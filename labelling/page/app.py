@@ -1,7 +1,7 @@
 """The page's routes. None that labelling needs does work that grows with the corpus."""
 
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from flask import Flask, Response, abort, g, request, send_file
 from pydantic import BaseModel, ValidationError
@@ -32,7 +32,6 @@ CONTEXT_CHARACTERS = 600  # on each side
 LISTED, HITS = 50, 20
 
 Json = dict[str, Any]
-M = TypeVar("M", bound=BaseModel)
 
 
 def make_app(background: Background, jobs: Jobs, access: Access) -> Flask:
@@ -195,7 +194,7 @@ def _guard(app: Flask, access: Access) -> None:
         return {"problem": "Another command is using the project."}, 503
 
 
-def _sent(kind: type[M]) -> M:
+def _sent[M: BaseModel](kind: type[M]) -> M:
     try:
         return kind.model_validate_json(request.get_data())
     except ValidationError as error:

@@ -30,7 +30,7 @@ class KeptTraining(Training):
 
     lacks_texts = False  # some were labelled since the task was made, and are not in its pool
 
-    def with_answers(self, project: Project) -> "KeptTraining | None":
+    def with_answers(self, project: Project) -> KeptTraining | None:
         """None if they need another task. Answers for texts outside the pool are left out."""
         was = self.project
         if (project.aspects, len(project.guesses)) != (was.aspects, len(was.guesses)):

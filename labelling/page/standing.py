@@ -23,7 +23,7 @@ class Standing:
     doubts: list[Doubt] = field(default_factory=list)
 
     @classmethod
-    def of(cls, training: Training) -> "Standing":
+    def of(cls, training: Training) -> Standing:
         checks, agreement = Checks(training), agreement_in(training.project)
         sentences = checks.estimate().sentences()
         if agreement.exact is not None:

@@ -29,7 +29,7 @@ def train_and_predict(
             batch_size=settings["batch_size"],
             num_iterations=settings["pairs"],
             body_learning_rate=settings["learning_rate"],
-            seed=torch.initial_seed(),
+            seed=torch.initial_seed() % 2**32,
             save_strategy="no",
             logging_strategy="no",
             report_to="none",

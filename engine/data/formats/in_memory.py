@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import pyarrow as pa
 
@@ -12,7 +12,7 @@ from labelcurve.engine.data.frame import Frame, check_size, column_names, frame_
 from labelcurve.engine.data.held_table import has_splits
 from labelcurve.engine.errors import InputError
 
-Source: TypeAlias = str | os.PathLike[str] | Iterable[Any] | pa.Table
+type Source = str | os.PathLike[str] | Iterable[Any] | pa.Table
 """A path, or a table in memory."""
 
 

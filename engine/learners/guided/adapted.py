@@ -102,7 +102,7 @@ class Adapted(Guided):
             for key, tensor in self._network.to(words.device).eval().trained().items():
                 tensor.copy_(parameters[f"tuned.{key}"])
 
-    def _adapt(self, task: Task, labels: Labels, rng: Generator) -> "_Network":
+    def _adapt(self, task: Task, labels: Labels, rng: Generator) -> _Network:
         with torch.no_grad():
             ids, targets = _lessons(task, labels, self._frozen, self.steps * BATCH_SIZE, rng)
         rows, pretrained = task.pool.take(ids), pretrained_for(task)

@@ -29,7 +29,7 @@ class Correction:
     @classmethod
     def of(
         cls, reading: Reading, targets: Tensor, *, trust: float, c: float, multilabel: bool
-    ) -> "Correction":
+    ) -> Correction:
         prior, features = reading
         rows, classes = prior.shape
         if not rows:
@@ -55,7 +55,7 @@ class Correction:
         weights = kernel.weights(fit.coefficients_lcn)[0]
         return cls(trust, weights, fit.bias_lc1[0, :, 0] + base, multilabel)
 
-    def towards(self, other: "Correction", share: float) -> "Correction":
+    def towards(self, other: Correction, share: float) -> Correction:
         """The one whose logits lie this share of the way to the other's."""
         trust = self.trust + share * (other.trust - self.trust)
         weights, bias = self.weights.lerp(other.weights, share), self.bias.lerp(other.bias, share)

@@ -33,7 +33,7 @@ class FeatureSpace:
     scale: Tensor  # makes the mean length 1
 
     @classmethod
-    def of(cls, sample: Sample, landmarks: int) -> "FeatureSpace":
+    def of(cls, sample: Sample, landmarks: int) -> FeatureSpace:
         task = sample.task
         chosen = spaced(len(sample.vectors), landmarks).to(task.device)
         words = sample.word_vectors

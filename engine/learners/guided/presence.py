@@ -44,7 +44,7 @@ class Presence:
     @classmethod
     def of(
         cls, sample: Sample, names: Tensor, sentences: Tensor, *, seeded: Tensor, polar: Tensor
-    ) -> "Presence":
+    ) -> Presence:
         """[classes, dimensions] vectors of the names, bare and in sentences, and flags by class."""
         closeness, chance, standing_out = _evidence(sample, names, sentences)
         lead = sample.bags.pooled(closeness, "max") - chance

@@ -58,7 +58,7 @@ class Reader:
         } | {"context": torch.tensor(self.context)}
 
     @classmethod
-    def from_tensors(cls, tensors: Mapping[str, Tensor], *, multilabel: bool) -> "Reader":
+    def from_tensors(cls, tensors: Mapping[str, Tensor], *, multilabel: bool) -> Reader:
         def part(title: str, kind: Any) -> Any:
             return kind(**{item.name: tensors[f"{title}.{item.name}"] for item in fields(kind)})
 

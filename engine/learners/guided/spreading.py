@@ -38,7 +38,7 @@ class Spreading:
     @classmethod
     def of(
         cls, graph: Graph, model: Model, labelled: Rows, targets: Tensor, *, multilabel: bool
-    ) -> "Spreading | None":
+    ) -> Spreading | None:
         low, high = COHESION
         strength = min((cohesion(graph, model) - low) / (high - low), 1)
         if not strength > 0:
@@ -71,7 +71,7 @@ class Spreading:
         return {f"spreading.{name}": tensor for name, tensor in own.items()}
 
     @classmethod
-    def from_tensors(cls, tensors: Mapping[str, Tensor]) -> "Spreading | None":
+    def from_tensors(cls, tensors: Mapping[str, Tensor]) -> Spreading | None:
         if "spreading.answers" not in tensors:
             return None
         names = ("mean", "points", "answers", "factors", "strength")

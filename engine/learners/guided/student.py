@@ -40,7 +40,7 @@ class Student:
     @classmethod
     def of(
         cls, teacher: Teacher, labels: Labels, alone: Correction, *, trust: float, c: float
-    ) -> "Student | None":
+    ) -> Student | None:
         """`alone` is the fit to the labels, and `trust` the prior's weight before any.
 
         None if the teacher is of no use.
@@ -73,7 +73,7 @@ class Student:
         def joined(of_lessons: Tensor, of_labels: Tensor) -> Tensor:
             return torch.cat([of_lessons[unlabelled], of_labels])
 
-        prior, features = map(joined, lessons.reading, labelled.reading)
+        prior, features = map(joined, lessons.reading, labelled.reading, strict=True)
         taught = Correction.of(
             (prior, features),
             joined(targets, labels.targets),

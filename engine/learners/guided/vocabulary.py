@@ -30,7 +30,7 @@ class Vocabulary:
     spellings: Tensor  # UTF-8, a word a line, so that it is saved as any tensor is
 
     @classmethod
-    def of(cls, words: Iterable[str]) -> "Vocabulary":
+    def of(cls, words: Iterable[str]) -> Vocabulary:
         return cls(torch.tensor(np.frombuffer("\n".join(words).encode(), np.uint8)))
 
     @cached_property

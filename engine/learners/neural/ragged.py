@@ -16,13 +16,13 @@ class Ragged:
     lengths: Tensor
 
     @classmethod
-    def end_to_end(cls, values: Tensor, lengths: Tensor) -> "Ragged":
+    def end_to_end(cls, values: Tensor, lengths: Tensor) -> Ragged:
         return cls(values, lengths.cumsum(0) - lengths, lengths)
 
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def take(self, ids: Tensor) -> "Ragged":
+    def take(self, ids: Tensor) -> Ragged:
         return Ragged(self.values, self.starts[ids], self.lengths[ids])
 
     def packed(self, device: torch.device) -> Tensor:

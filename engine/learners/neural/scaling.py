@@ -14,7 +14,7 @@ class Scaling:
     spread: Spread  # one scale for all dimensions, which keeps the encoder's geometry
 
     @classmethod
-    def of(cls, rows: Ragged, device: torch.device) -> "Scaling":
+    def of(cls, rows: Ragged, device: torch.device) -> Scaling:
         """Measured on evenly spaced rows, in an order that the cache's layout cannot change."""
         spacing = 1 + int(rows.lengths.sum()) // MAX_SPREAD_ROWS
         found = Spread.of(rows.take(torch.arange(0, len(rows), spacing)).packed(device).float())

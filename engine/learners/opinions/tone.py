@@ -72,7 +72,7 @@ class TonePrior:
         aspects: Tensor,
         subject: str,
         ratings: Tensor | None = None,
-    ) -> "TonePrior":
+    ) -> TonePrior:
         """[texts, aspects] probabilities, and [texts] ratings: higher is better, NaN is none."""
         topics, clauses = reader.topics(texts), reader.clauses(texts)
         praise, blame = (
