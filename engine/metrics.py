@@ -165,6 +165,6 @@ def best_constant_answer(targets: Marks, *, multilabel: bool) -> Marks:
     actual = targets.sum(0)
     by_frequency = np.argsort(-actual, kind="stable")
     sizes = np.arange(1, len(actual) + 1)
-    scores = f1(actual[by_frequency].cumsum(), sizes * len(targets), actual.sum())
+    scores = f1(actual[by_frequency].cumsum(), sizes * len(targets), actual.sum(keepdims=True))
     size = int(scores.argmax()) + 1 if multilabel else 1
     return np.isin(np.arange(len(actual)), by_frequency[:size])

@@ -199,7 +199,7 @@ def _majorities(cast: Votes, said: Callable[[Answer], object]) -> tuple[Votes, l
 def _is_multilabel(project: Project, answers: Sequence[Answer], targets: Marks) -> bool:
     counts, chosen = targets.sum(1), project.settings.multilabel
     if chosen is False and (counts > 1).any():
-        answer = answers[counts.argmax()]
+        answer = answers[int(counts.argmax())]
         raise InputError(
             f"{project.source_name(answer.source)}, row {answer.row}: several labels, but the "
             "project is single-label. Keep one, or switch with --multi-label."

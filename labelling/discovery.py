@@ -6,6 +6,7 @@ from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 
 from labelcurve.engine.data.formats.in_memory import Source
@@ -32,6 +33,8 @@ from labelcurve.labelling.training import Training
 USUAL_COUNT, MAX_COUNT, ROWS_A_THEME = 15, 200, 10
 LONG_TEXT = 200  # characters
 EXAMPLE_CHARACTERS = 200
+# Links, mail addresses and HTML, whose pieces would pass for a theme's words.
+NOT_PROSE = r"(?i)(https?://|www\.)\S+|\S+@\S+\.\S+|</?[a-z][^<>]*>|&[a-z]+;"
 SCHEMA = pa.schema(
     [
         ("name", pa.string()),
@@ -100,8 +103,10 @@ def proposals(
     embedder = Embedder(pinned_model(pinned), default_device(gpu_allowed=False), progress)
     table, count = corpus.table(indices), min(k, len(indices) // ROWS_A_THEME)
     language = project.settings.language or pinned.language or "english"
+    cleaned = pc.replace_substring_regex(table["text"], NOT_PROSE, " ")
+    prose = table.drop_columns("text").append_column("text", cleaned)
     task = Task(
-        classes=(), multilabel=True, pool=Rows(table, torch.empty(len(table), 0)), language=language
+        classes=(), multilabel=True, pool=Rows(prose, torch.empty(len(table), 0)), language=language
     )
     if count < 2 or len(words := common_words(task)) < 2:
         raise InputError(
@@ -109,7 +114,7 @@ def proposals(
         )
     task = replace(
         task,
-        pool=embedder.rows(table, {"vectors"}),
+        pool=replace(embedder.rows(table, {"vectors"}), table=prose),
         phrases=embedder.phrases([*words, *EMPTY_WORDS]),
     )
     copies, rows = corpus.copies(corpus.keys[indices]), []
@@ -117,7 +122,7 @@ def proposals(
         members = theme.members.numpy()
         # A name that the project has would replace that aspect's seed words.
         if names := [word for word in theme.words if label_key(word) not in project.aspects.ids]:
-            examples = [task.pool.texts[index] for index in theme.examples]
+            examples = table["text"].take(theme.examples).to_pylist()
             share = copies[members].sum() / copies.sum()
             rows.append([names[0], theme.words, share, examples, np.sort(indices[members])])
     return pa.Table.from_pylist([dict(zip(SCHEMA.names, row, strict=True)) for row in rows], SCHEMA)

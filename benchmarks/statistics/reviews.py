@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labelcurve.benchmarks.statistics.inference import DRAWS, RANDOM_SEED, Integers, Shifts
 from labelcurve.engine.metrics import MICRO_F1, Counts, Marks, Metric, Scores, f1
@@ -117,7 +118,7 @@ class ReviewResampler:
         hits = (predictions & self._key.targets).sum(0)
         return f1(hits, predictions.sum(0), self._actual_by_class)
 
-    def _sum_by_review(self, values: Marks | Scores, reviews: Integers) -> Scores:
+    def _sum_by_review(self, values: Marks | NDArray[np.number], reviews: Integers) -> Scores:
         """[lines, items] → [lines, reviews], given each item's review."""
         cells = np.arange(len(values))[:, None] * self.reviews + reviews
         sums = np.bincount(cells.ravel(), values.ravel(), minlength=len(values) * self.reviews)

@@ -101,7 +101,7 @@ class Refitter:
         unavailable = as_numbers(taken | dealer.held(chosen=False).keys())
         in_corpus = self.corpus.copies(keys) > 0
         free = np.flatnonzero(in_corpus & ~np.isin(keys, unavailable))
-        is_whole = in_corpus.sum() >= len(self.corpus.distinct)
+        is_whole = int(in_corpus.sum()) >= len(self.corpus.distinct)
         self.is_exhausted = is_whole and not len(free)
         training = None
         try:

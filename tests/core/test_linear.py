@@ -35,7 +35,7 @@ def fitted(vectors, targets, *, multilabel=False, sizes=(None,), **settings):
 def reference(vectors, answers, rows=None):
     centred = (vectors - vectors.mean(0)).astype(float)
     scaled = centred / np.sqrt((centred**2).sum(1).mean())
-    model = LogisticRegression(C=Linear.c, tol=1e-10, max_iter=5000).fit(
+    model = LogisticRegression(alpha=1 / Linear.c, tol=1e-10, max_iter=5000).fit(
         scaled[:rows], answers[:rows]
     )
     return model.predict_proba(scaled)

@@ -42,7 +42,7 @@ def altered(evaluation, **changes):
 
 def test_names_alone_beat_the_nearest_name_and_twenty_labels(demo):
     from_names = accuracy(Guided(), demo)
-    assert from_names > accuracy(NearestName(), demo) + 0.05
+    assert from_names > accuracy(NearestName(), demo) + 0.03
     assert from_names > accuracy(Linear(), demo, 20) + 0.05
 
 

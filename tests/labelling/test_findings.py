@@ -1,5 +1,6 @@
 """Shares, opinions, groups, the page of findings, disputes and themes, on the demo's texts."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -248,7 +249,9 @@ def test_disputes_and_slips_are_listed_and_settled():
     export()
     suggest("ann.csv", k=200, aspects=ASPECTS)
     rows = fill_in("ann.csv")
-    slips = [row["text"] for row in rows if row["labels"] == "Noise"][:2]
+    plain = [row for row in rows if re.search("loud|quiet|nois", row["text"])]
+    slips = [row["text"] for row in plain if row["labels"] == "Noise"][:2]
+    assert len(slips) == 2
     save(
         "ann.csv",
         rows := [row | {"labels": "Price"} if row["text"] in slips else row for row in rows],
@@ -280,6 +283,14 @@ def test_themes_become_aspects_and_later_only_the_rest_is_shown():
     suggest("b.csv", k=80, aspects=ASPECTS, project="ours")
     fill_in("b.csv")
     assert max(members(labelcurve.discover("reviews.csv", k=8, project="ours"))) < 0.3
+
+
+def test_links_and_markup_name_no_theme():
+    texts = [f"Loud noise {n}<br />https://shop.example.com/item?ref={n}" for n in range(15)]
+    texts += [f"High price {n} &amp; sales@example.org" for n in range(15)]
+    found = labelcurve.discover(texts, k=2).to_pylist()
+    assert sorted(sorted(row["words"]) for row in found) == [["high", "price"], ["loud", "noise"]]
+    assert all(len(row["rows"]) == 15 and set(row["examples"]) < set(texts) for row in found)
 
 
 def test_opinions_are_a_task_for_sweeps():

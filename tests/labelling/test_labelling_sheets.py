@@ -168,7 +168,7 @@ def test_only_a_blank_sheet_is_overwritten(first_sheet):
 
 
 def test_a_crash_while_writing_leaves_everything_as_it_was(monkeypatch):
-    def crash(_texts, _aspects, path, *_):
+    def crash(_texts, _asides, _aspects, path, *_):
         path.write_text("half")
         raise KeyboardInterrupt
 

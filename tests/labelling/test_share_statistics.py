@@ -79,7 +79,7 @@ def test_a_curve_is_a_penalised_logistic_regression():
     rng = np.random.default_rng(0)
     chances = rng.random(20_000)
     truth = rng.random(len(chances)) < expit(0.7 * logits_of(chances) + 0.4)
-    peer = LogisticRegression(C=min(CAUTIOUS) ** 2).fit(logits_of(chances)[:, None], truth)
+    peer = LogisticRegression(alpha=min(CAUTIOUS) ** -2).fit(logits_of(chances)[:, None], truth)
     ours = Curve.fit(chances, truth, np.zeros(len(truth), np.int8), 0).chances(chances)
     np.testing.assert_allclose(
         ours, peer.predict_proba(logits_of(chances)[:, None])[:, 1], atol=0.005

@@ -91,6 +91,7 @@ def test_three_rounds_label_the_corpus(gold):
     assert "staff" in str(scope["model"].predict(["The waiter was rude."])["predicted_labels"])
 
 
+@pytest.mark.slow
 def test_the_pilot_sweep_writes_its_report(gold):
     [command] = [command for command in COMMANDS if command[0] == "run"]
     run(command)

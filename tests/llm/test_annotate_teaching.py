@@ -162,7 +162,7 @@ def test_a_column_teaches_with_its_confidence_and_all_its_rows_are_in_the_pool()
     options = {"aspects": ASPECTS, "weak_labels": "rule", "candidates": 100}
     found = training(weak_confidence="p", **options)
     weak = dict(zip(found.task.pool.texts, found.setup.dataset.weak.tolist(), strict=True))
-    assert [weak[text] for text in texts[::4]] == [[0.5, 0, 0]] * 38
+    assert [weak[text] for text in texts[::4]] == [[0.75, 0, 0]] * 38  # halfway from a toss-up
     assert [weak[text] for text in texts[1::4]] == [[0, 1, 1]] * 38
     assert np.isnan(found.setup.dataset.weak).all(1).sum() == len(weak) - 76
     with pytest.raises(labelcurve.InputError, match="from 0 to 1"):

@@ -36,9 +36,9 @@ def directly(estimator, evaluation, ids):
 
 @pytest.mark.parametrize("multilabel", [False, True])
 def test_probabilities_are_the_estimators(multilabel):
-    learner = learner_named(LOGISTIC, C=3.0)
+    learner = learner_named(LOGISTIC, alpha=0.25)
     evaluation = evaluation_for(learner, multilabel=multilabel)
-    model = directly(LogisticRegression(C=3), evaluation, range(30))
+    model = directly(LogisticRegression(alpha=0.25), evaluation, range(30))
     ours = fitted(learner, evaluation, range(30)).predict(evaluation.test).numpy()
     assert ours == pytest.approx(model.predict_proba(evaluation.test.vectors.numpy()), abs=1e-5)
 

@@ -9,6 +9,7 @@ import time
 from labelcurve.benchmarks.speed.gpu.parts import run_part
 
 
+@pytest.mark.slow
 def test_the_tiny_version_fills_every_table(tmp_path):
     arguments = [
         sys.executable,
@@ -26,6 +27,7 @@ def test_the_tiny_version_fills_every_table(tmp_path):
     assert "GPU faster by" in printed.rpartition("}")[2]
 
 
+@pytest.mark.slow
 def test_a_part_that_fails_or_hangs_keeps_its_rows_and_stops_no_other(tmp_path):
     log = tmp_path / "log"
     outcomes = [run_part(fails, log, 60), run_part(hangs, log, 5)]

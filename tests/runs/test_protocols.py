@@ -13,6 +13,7 @@ from labelcurve.engine.storage.collection import load_results
 SWEEP = {"datasets": "demo", "initial": {"per_class": 2}, "budget": "initial", "seeds": 2}
 
 
+@pytest.mark.slow
 def test_a_tuned_k_shot_experiment(tmp_path):
     learner = {"name": "linear", "c": {"choices": [3.0]}}
     sweep = SWEEP | {"learners": learner, "metric": "mcc", "trials": 1}

@@ -49,6 +49,7 @@ def files_at(uri):
     return [one.path.removeprefix(f"{root}/") for one in found if one.is_file]
 
 
+@pytest.mark.slow
 def test_results_and_vectors_arrive_while_the_work_goes_on(bucket, tmp_path, monkeypatch):
     monkeypatch.setenv("LABELCURVE_CACHE", bucket("cache"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
@@ -68,6 +69,7 @@ def test_results_and_vectors_arrive_while_the_work_goes_on(bucket, tmp_path, mon
     assert not [name for name in files_at(bucket("runs/b")) if name.endswith("lock")]
 
 
+@pytest.mark.slow
 def test_a_study_on_s3_is_sent_while_it_is_tuned(bucket, tmp_path):
     seen = []
 

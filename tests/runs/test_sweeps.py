@@ -218,6 +218,7 @@ def test_picks_transfer_between_learners_with_and_without_a_prior(tmp_path):
         assert of(curves, "n_labels", *moved) == list(range(start, 41, 10))
 
 
+@pytest.mark.slow
 def test_workers_run_a_helper_as_it_is_after_an_edit(tmp_path):
     (tmp_path / "mine.py").write_text(PLUGINS)
     sweep = write_sweep(tmp_path, seeds=1, strategies=["mine.py:Strided"], all_labels=False)
@@ -232,6 +233,7 @@ def test_workers_run_a_helper_as_it_is_after_an_edit(tmp_path):
     assert [rows[10:20] for rows in found] == [left[::2][:10], left[::3][:10]]
 
 
+@pytest.mark.slow
 def test_a_folder_keeps_its_precision_on_other_hardware(tmp_path, monkeypatch):
     sweep = {"datasets": "demo", "strategies": "random", "budget": 20, "all_labels": False}
 
@@ -249,6 +251,7 @@ def test_a_folder_keeps_its_precision_on_other_hardware(tmp_path, monkeypatch):
     assert run_on(True, 2) == ([2], "float32")
 
 
+@pytest.mark.slow
 def test_the_report_gives_the_precision_of_each_encoder_of_the_latest_sweep(tmp_path):
     sweep = {"datasets": "demo", "strategies": "random", "budget": 20, "seeds": 1}
 

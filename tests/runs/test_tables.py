@@ -43,6 +43,7 @@ def test_a_frame_gives_the_results_of_its_file(tmp_path):
     assert plan.runs["stored"] == plan.runs["runs"]
 
 
+@pytest.mark.slow
 def test_a_tuned_sweep_holds_no_table_and_asks_for_it(tmp_path):
     rows = pd.read_csv(DEMO).to_dict("records")
     extra = [row["text"] for row in rows[350:]]

@@ -82,7 +82,7 @@ def test_without_dropout_a_student_is_logistic_regression():
     vectors = task.pool.vectors.numpy()
     scaled = vectors / np.sqrt(vectors.var(0).sum())
     taught = answers(fitted("teacher", task), task.pool.texts)
-    reference = LogisticRegression(C=1 / (l2 * len(vectors)), tol=1e-8).fit(scaled, taught)
+    reference = LogisticRegression(alpha=l2 * len(vectors), tol=1e-8).fit(scaled, taught)
     assert np.allclose(student.predict(task.pool), reference.predict_proba(scaled), atol=0.01)
 
 

@@ -31,7 +31,7 @@ def test_the_peers_model_is_a_plain_fit_even_when_classes_arrive_late():
     for classes in ([3], [1, 3], [1, 3, 4], range(5)):
         model.fit(np.flatnonzero(np.isin(answers, classes)))
         assert set(model.predict(vectors)) == set(classes)
-    plain = LogisticRegression(C=20 / problem.variance, tol=1e-8).fit(vectors, answers)
+    plain = LogisticRegression(alpha=problem.variance / 20, tol=1e-8).fit(vectors, answers)
     assert model.probabilities(vectors) == pytest.approx(plain.predict_proba(vectors), abs=0.02)
 
 

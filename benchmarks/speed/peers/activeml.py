@@ -58,7 +58,7 @@ def _uncertainty(method: str) -> Chooser:
 
 def discriminative(run: Run, **settings: Any) -> Query:
     """It has no setting between one fit a batch and one fit a pick, which is its default."""
-    model = LogisticRegression(C=run.settings["c"] / run.problem.variance, **settings)
+    model = LogisticRegression(alpha=run.problem.variance / run.settings["c"], **settings)
     wrapped = SklearnClassifier(model, classes=[0, 1], missing_label=MISSING)
     return query(run, strategies.DiscriminativeAL, {"discriminator": wrapped})
 

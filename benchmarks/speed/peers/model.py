@@ -64,7 +64,7 @@ class Model:
 class _Regression:
     def __init__(self, problem: Problem) -> None:
         self._centre = problem.centre
-        self._model = LogisticRegression(C=problem.c / problem.variance, warm_start=True)
+        self._model = LogisticRegression(alpha=problem.variance / problem.c, warm_start=True)
         self._seen = np.empty(0, int)
 
     def fit(self, centred: Array, answers: Array, weights: Array | None) -> None:

@@ -22,7 +22,7 @@ def train_and_predict(
     bfloat16: bool,
 ) -> Tensor:
     """[test, classes] probabilities. Every class must be among the answers."""
-    model = SetFitModel(copy.deepcopy(pretrained), LogisticRegression(C=settings["c"]))
+    model = SetFitModel(copy.deepcopy(pretrained), LogisticRegression(alpha=1 / settings["c"]))
     with tempfile.TemporaryDirectory() as scratch:
         arguments = TrainingArguments(
             output_dir=scratch,

@@ -53,7 +53,7 @@ def _query(run: Run, strategy: Any, posterior: Sequence[Model] = ()) -> Query:
 
 
 def _discriminative(run: Run) -> Query:
-    model = LogisticRegression(C=run.settings["c"] / run.problem.variance)
+    model = LogisticRegression(alpha=run.problem.variance / run.settings["c"])
     factory, steps = small_text.SklearnClassifierFactory(model, 2), run.settings["steps"]
     return _query(run, small_text.DiscriminativeActiveLearning(factory, steps, pbar=None))
 

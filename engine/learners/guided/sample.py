@@ -46,7 +46,8 @@ def common_words(task: Task) -> dict[str, int]:
     """The sample's commonest content words and their counts, commonest first."""
     words = sampled_words(task)
     counts = np.bincount(words.ids, minlength=len(words.vocabulary))
-    ranked = ((words.vocabulary[i], int(counts[i])) for i in np.argsort(-counts, kind="stable"))
+    order = np.argsort(-counts, kind="stable").tolist()
+    ranked = ((words.vocabulary[i], int(counts[i])) for i in order)
     wanted = [(word, count) for word, count in ranked if count and word.isalpha()]
     return dict(wanted[:VOCABULARY])
 

@@ -55,7 +55,9 @@ def find_themes(sample: Sample, count: int, seed: int) -> list[Theme]:
         points.numpy(), sample_weight=sample.bags.pooled(weights, "max")[:, 0].cpu().numpy() + 0.01
     )
     scores = points @ unit(torch.from_numpy(clusters.cluster_centers_)).T
-    members = scores - scores.mean(0) > BELONGING * scores.std()
+    # Of a few equal themes, even the purest row is only √(count − 1) deviations from the mean.
+    belonging = min(BELONGING, (count - 1) ** 0.5 / 2)
+    members = scores - scores.mean(0) > belonging * scores.std()
 
     spellings, hits = sample.stems
     weight_of = dict(zip(sample.word_counts, weights[:, 0].tolist(), strict=True))
