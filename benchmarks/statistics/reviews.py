@@ -118,7 +118,9 @@ class ReviewResampler:
         hits = (predictions & self._key.targets).sum(0)
         return f1(hits, predictions.sum(0), self._actual_by_class)
 
-    def _sum_by_review(self, values: Marks | NDArray[np.number], reviews: Integers) -> Scores:
+    def _sum_by_review(
+        self, values: Marks | NDArray[np.integer | np.floating], reviews: Integers
+    ) -> Scores:
         """[lines, items] → [lines, reviews], given each item's review."""
         cells = np.arange(len(values))[:, None] * self.reviews + reviews
         sums = np.bincount(cells.ravel(), values.ravel(), minlength=len(values) * self.reviews)

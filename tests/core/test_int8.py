@@ -39,7 +39,7 @@ def exact():
     return embed(Encoder(resolved("float32"), CPU))[0]
 
 
-@pytest.mark.parametrize("bfloat16", [False, True])
+@pytest.mark.parametrize("bfloat16", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_vectors_are_close_to_float32s(exact, monkeypatch, bfloat16):
     monkeypatch.setattr(int8, "has_fast_bfloat16", lambda device: bfloat16)
     found, computed_in = embed(Encoder(resolved("int8"), CPU))

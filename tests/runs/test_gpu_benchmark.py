@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 
+import pytest
+
 from labelcurve.benchmarks.speed.gpu.parts import run_part
 
 
