@@ -67,7 +67,9 @@ class Display(Progress):
         self._update("Simulating", "runs", done, total)
 
     def _update(self, title: str, unit: str, done: int, total: int) -> None:
-        stage = self.stages.setdefault(title, Stage(title, unit, done))
+        stage = self.stages.get(title)
+        if stage is None or done < stage.done:  # a later job of the same kind has its own rate
+            stage = self.stages[title] = Stage(title, unit, done)
         milestone = not stage.total or stage.done < done == total
         stage.advance(done, total)
         pause = SECONDS_BETWEEN_FRAMES if self.live else SECONDS_BETWEEN_LINES

@@ -185,6 +185,8 @@ def settle(
     if out and len(found.rows):
         terminal.say(f"Wrote {len(found.rows):,} rows to {out}.", "bold")
         terminal.say("Write the right labels into it. They overrule all earlier ones.")
+    elif out:
+        terminal.say(f"There is nothing to settle, so {out} was not written.")
 
 
 COMMANDS = (discover, suggest, settle, predict)

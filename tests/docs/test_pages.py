@@ -154,4 +154,5 @@ def test_commands_run(page, reader, public_data):
         result = CliRunner().invoke(app, arguments + ["--dry-run"] * is_benchmark)
         assert result.exit_code == 0, (arguments, result.output, result.exception)
         if "--out" in arguments and not is_benchmark:
-            assert Path(arguments[arguments.index("--out") + 1]).exists()
+            out = arguments[arguments.index("--out") + 1]
+            assert Path(out).exists() != (f"{out} was not written" in result.output)
