@@ -200,7 +200,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Collecting among the objects that torch and Ray import takes a third of a short command.
     gc.set_threshold(GARBAGE_THRESHOLD)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a class's name may not fit its encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -218,6 +218,12 @@ def main() -> None:
                 "Interrupted. Finished work is kept, and the same command resumes it.", INTERRUPTED
             )
         raise
+
+
+def _skip_last_collection() -> None:
+    # Triton, which loading an encoder may import, prints every uncollected object as a leak.
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def _stop(message: str, status: int) -> None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import torch
 from pydantic import BaseModel, Field
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from labelcurve.engine.data.decoding import reading
@@ -134,7 +134,7 @@ class Model:
                 f"tones/{name}": own.contiguous() for name, own in vars(self.tones.tone).items()
             }
         with writing(folder / WEIGHTS_FILE) as weights, writing(folder / DESCRIPTION_FILE) as facts:
-            save_file(tensors, weights)
+            weights.write_bytes(save(tensors))  # `save_file` would ignore the umask
             description = Description(
                 learner=self.learner if is_storable(self.learner) else None,
                 encoder=self.encoder.name,

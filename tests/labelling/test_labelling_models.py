@@ -101,6 +101,7 @@ def test_a_saved_model_answers_as_the_fitted_one(learner):
     labelled_export(100, sentiment=lambda text: "+" if len(text) % 2 else "-")
     options = {"learner": learner, "aspects": [*sorted(set(DEMO.values())), "Size"]}
     fitted = labelcurve.predict("reviews.csv", save_model="model", **options).rows.slice(100)
+    assert len({path.stat().st_mode for path in Path("model").iterdir()}) == 1
     loaded = labelcurve.load_model("model").predict(TEXTS[100:])
     np.testing.assert_allclose(loaded["p_Price"], fitted["p_Price"], atol=0.002)
     for name in ("predicted_labels", "predicted_sentiment"):
